@@ -1,0 +1,1 @@
+"""Synthetic events: generators, their fidelity, and the choice among them."""

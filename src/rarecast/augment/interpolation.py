@@ -1,0 +1,46 @@
+"""SMOTE and ADASYN, from imbalanced-learn."""
+
+import numpy as np
+from imblearn.over_sampling import ADASYN, SMOTE
+
+from rarecast.augment.task import IneligibleError, Task
+from rarecast.models.member import Compute
+
+NEIGHBOURS = 5
+
+
+def smote(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
+    # SMOTE never looks at normal rows, but wants to be shown that there is another class.
+    return [
+        _new_rows(SMOTE(k_neighbors=_neighbours(task)), task, task.normals[:1], compute.seed)
+        for task in tasks
+    ]
+
+
+def adasyn(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
+    made = []
+    for task in tasks:
+        sampler = ADASYN(n_neighbors=_neighbours(task))
+        try:
+            rows = _new_rows(sampler, task, task.normals, compute.seed)
+        except RuntimeError as error:
+            raise IneligibleError(
+                "ADASYN needs events that border on normal rows, and these classes are cleanly "
+                "separated."
+            ) from error
+        made.append(rows)
+    return made
+
+
+def _neighbours(task: Task) -> int:
+    return min(NEIGHBOURS, len(task.events) - 1)
+
+
+def _new_rows(sampler: SMOTE | ADASYN, task: Task, normals: np.ndarray, seed: int) -> np.ndarray:
+    # ADASYN rounds each event's share, and may round them all to nothing. A surplus of one row
+    # for each event covers that, and a random cut brings every method to the same count.
+    wanted = 2 * len(task.events) + task.n_rows
+    sampler.set_params(sampling_strategy={1: wanted}, random_state=seed)
+    y = np.repeat([0, 1], [len(normals), len(task.events)])
+    rows, _ = sampler.fit_resample(np.vstack([normals, task.events]), y)
+    return np.random.default_rng(seed).permutation(rows[len(y) :])[: task.n_rows]

@@ -1,0 +1,20 @@
+"""What a generator is asked to do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarecast.errors import DataError
+
+
+class IneligibleError(DataError):
+    """This generator cannot run on these rows; others may."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One fold's training rows, as points of its Space."""
+
+    events: np.ndarray
+    normals: np.ndarray
+    n_rows: int

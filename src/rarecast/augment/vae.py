@@ -1,0 +1,84 @@
+"""The ensemble paper's VAE (d-128-64-16, mirrored), fitted on events, all folds in one pass."""
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+
+from rarecast.augment.task import Task
+from rarecast.models.batched import EarlyStop, Optimizer, Params, dense_layer, linear, padded
+from rarecast.models.member import Compute
+
+LATENT = 16
+BATCH_SIZE = 64
+LEARNING_RATE = 3e-3
+MOST_EPOCHS = 100
+MOST_STEPS = 300
+_EPOCHS_PER_CHECK = 5
+
+
+def vae(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
+    rng = np.random.default_rng(compute.seed)
+    params = _fit([rng.permutation(task.events) for task in tasks], rng, compute.device)
+    latent = _noise(rng, (len(tasks), max(task.n_rows for task in tasks)), compute.device)
+    decoded = _decode(params, latent).cpu().numpy()
+    return [rows[: task.n_rows] for rows, task in zip(decoded, tasks, strict=True)]
+
+
+def _fit(events: list[np.ndarray], rng: np.random.Generator, device: str) -> Params:
+    n_folds, width = len(events), events[0].shape[1]
+    layers = {
+        "encode1": (width, 128), "encode2": (128, 64), "posterior": (64, 2 * LATENT),
+        "decode1": (LATENT, 64), "decode2": (64, 128), "rebuild": (128, width),
+    }  # fmt: skip
+    initial: dict[str, np.ndarray] = {}
+    for name, shape in layers.items():
+        initial |= dense_layer(rng, name, n_folds, *shape)
+    optimizer = Optimizer(initial, device)
+
+    # A tenth of each fold's events is set aside to stop on.
+    n_held = max(1, min(map(len, events)) // 10)
+    held = padded([rows[:n_held] for rows in events], device)
+    held_noise = _noise(rng, (n_folds, n_held), device)
+    train = padded([rows[n_held:] for rows in events], device)
+    counts = np.array([len(rows) - n_held for rows in events])
+
+    batch_size = min(BATCH_SIZE, int(counts.max()))
+    steps_per_epoch = math.ceil(counts.max() / batch_size)
+    steps = min(MOST_STEPS, MOST_EPOCHS * steps_per_epoch)
+    steps_per_check = min(30, _EPOCHS_PER_CHECK * steps_per_epoch)
+    picks = torch.tensor(rng.integers(counts[:, None], size=(steps, n_folds, batch_size)))
+    picks, folds = picks.to(device), torch.arange(n_folds, device=device)[:, None]
+    noise = _noise(rng, (steps, n_folds, batch_size), device)
+
+    stop = EarlyStop(patience=2, tolerance=5e-3)
+    best = optimizer.weights.detach().clone()
+    for step in range(steps):
+        batch = partial(_loss, x=train[folds, picks[step]], noise=noise[step])
+        optimizer.step(batch, LEARNING_RATE)
+        if (step + 1) % steps_per_check == 0:
+            current = optimizer.weights.detach()
+            if stop.is_best(_loss(optimizer.params(current), held, held_noise).item()):
+                best.copy_(current)
+            if stop.done:
+                break
+    return optimizer.params(best)
+
+
+def _noise(rng: np.random.Generator, shape: tuple[int, ...], device: str) -> torch.Tensor:
+    return torch.tensor(rng.standard_normal((*shape, LATENT), dtype=np.float32), device=device)
+
+
+def _decode(params: Params, latent: torch.Tensor) -> torch.Tensor:
+    hidden = linear(params, "decode2", linear(params, "decode1", latent).relu_()).relu_()
+    return linear(params, "rebuild", hidden)
+
+
+def _loss(params: Params, x: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+    hidden = linear(params, "encode2", linear(params, "encode1", x).relu_()).relu_()
+    mean, log_variance = linear(params, "posterior", hidden).chunk(2, dim=-1)
+    log_variance = log_variance.clamp(-10, 10)
+    rebuilt = _decode(params, mean + (log_variance / 2).exp() * noise)
+    divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1) / 2
+    return ((rebuilt - x).square().sum(-1) + divergence).mean()

@@ -1,0 +1,1 @@
+"""The estimator, and the steps that it shares with the stages."""

@@ -1,0 +1,202 @@
+"""The scikit-learn face of the ensemble."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from rarecast.augment.generators import require_method
+from rarecast.augment.selection import Selection
+from rarecast.classifier.evaluation import Evaluation, evaluate
+from rarecast.classifier.preparation import Labelled
+from rarecast.classifier.storage import load_state, save_state
+from rarecast.classifier.training import choose_augmentation, train
+from rarecast.errors import DataError, SettingsError
+from rarecast.models.devices import resolve_compute
+from rarecast.models.member import Compute
+from rarecast.tables.codec import as_frame
+from rarecast.tables.labels import binary_labels, rarer_class
+
+
+class RareEventClassifier(ClassifierMixin, BaseEstimator):
+    """A calibrated blend of a CNN-transformer-BiLSTM, XGBoost and an SVM, bagged over five folds.
+
+    Takes a DataFrame as it comes: text, categories, booleans, dates, missing and infinite values.
+
+    Parameters
+    ----------
+    augmentation : "auto", "none", "smote", "adasyn" or "vae"
+        "auto" adds synthetic events only where they clearly help out of fold.
+    positive : label or None
+        The event. By default 1 or True where the labels are such, and else the rarer class.
+    device : "auto", "cpu" or "cuda"
+    n_jobs : int or None
+        Threads for fitting; None is every core.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_, event_class_ : the two labels, and the one that is the event
+    threshold_ : `predict` flags an event from this probability up; it has the best F1 out of fold
+    augmentation_ : the method used; `selection_.verdicts` gives the reasons
+    member_weights_ : each member's share of the blend
+
+    Examples
+    --------
+    >>> model = RareEventClassifier(random_state=0).fit(X, y, groups=patient)  # doctest: +SKIP
+    >>> model.evaluate().overall.auprc_interval  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        *,
+        augmentation: str = "auto",
+        positive: Any = None,
+        device: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.augmentation = augmentation
+        self.positive = positive
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
+        """Learn from all rows.
+
+        Rows that share a value of `groups` stay in one fold. With `time`, `evaluate` reports on
+        the latest rows, which takes a second fit.
+        """
+        frame = self._frame(X)
+        if y is None:
+            raise DataError(
+                "RareEventClassifier requires y to be passed, but the target y is None."
+            )
+        labels = column_or_1d(np.asarray(y), warn=True)
+        if not pd.isna(labels).any():
+            check_classification_targets(labels if labels.dtype != object else labels.astype(str))
+        classes, is_second = binary_labels(labels, len(frame))
+        event = self._event_position(classes, is_second)
+        self.fit_labelled(Labelled.of(frame, is_second == event, groups, time))
+        self.classes_, self.event_class_ = classes, classes[event]
+        self._named = _has_names(X)
+        return self
+
+    def fit_labelled(self, rows: Labelled, selection: Selection | None = None) -> Self:
+        """As `fit`, with classes 0 and 1. The stages choose the augmentation beforehand."""
+        compute = self.compute()
+        self.selection_ = selection or choose_augmentation(rows, self.augmentation, compute)
+        self.model_, self.held_out_ = train(rows, self.selection_.method, compute)
+        self.threshold_ = self.model_.threshold
+        self.classes_, self.event_class_ = np.array([0, 1]), 1
+        self._named = True
+        return self
+
+    def compute(self) -> Compute:
+        """The device, threads and seed that the settings stand for."""
+        require_method("augmentation", self.augmentation, "auto", "none")
+        return resolve_compute(self.device, self.n_jobs, self.random_state)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, a column for each of `classes_`."""
+        risk = self._risk(X)
+        return np.column_stack(
+            [risk if c == self.event_class_ else 1 - risk for c in self.classes_]
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        flagged = self._risk(X) >= self.threshold_
+        return self.classes_[(flagged == (self.classes_[1] == self.event_class_)).astype(int)]
+
+    def evaluate(self) -> Evaluation:
+        """AUPRC with its interval and chance level, from scores that `fit` held out."""
+        check_is_fitted(self)
+        if not hasattr(self, "held_out_"):
+            raise DataError("A saved model keeps no held-out scores. Evaluate it before saving.")
+        return evaluate(self.held_out_)
+
+    @property
+    def augmentation_(self) -> str:
+        return self.selection_.method
+
+    @property
+    def member_weights_(self) -> dict[str, float]:
+        ensemble = self.model_.ensemble
+        shares = ensemble.blend.weights / ensemble.blend.weights.sum()
+        return dict(zip(ensemble.members, shares.tolist(), strict=True))
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.model_.encoder.names)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self._named:
+            raise AttributeError("This model was fitted on columns without names.")
+        return np.array(self.model_.encoder.names, dtype=object)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the model into `folder`, leaving other files there alone."""
+        check_is_fitted(self)
+        settings = self.get_params()
+        if not isinstance(self.random_state, int | np.integer):
+            settings["random_state"] = None
+        state = {
+            "settings": settings,
+            "classes": self.classes_.tolist(),
+            "event_class": self.event_class_,
+            "named": self._named,
+            "threshold": self.threshold_,
+            "selection": self.selection_,
+            "model": self.model_,
+        }
+        save_state(Path(folder), state)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        state = load_state(Path(folder))
+        loaded = cls(**state["settings"])
+        loaded.classes_, loaded.event_class_ = np.array(state["classes"]), state["event_class"]
+        loaded.selection_, loaded.model_ = state["selection"], state["model"]
+        loaded.threshold_, loaded._named = state["threshold"], state["named"]
+        return loaded
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _event_position(self, classes: np.ndarray, is_second: np.ndarray) -> int:
+        if self.positive is None:
+            return 1 if classes.tolist() == [0, 1] else rarer_class(is_second)
+        if self.positive not in classes.tolist():
+            raise SettingsError(f"positive={self.positive!r} is not one of y's two labels.")
+        return int(classes.tolist().index(self.positive))
+
+    def _risk(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        frame = self._frame(X)
+        if not (self._named and _has_names(X)):
+            if frame.shape[1] != self.n_features_in_:
+                raise DataError(
+                    f"X has {frame.shape[1]} features, but RareEventClassifier is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            frame = frame.set_axis(list(self.model_.encoder.names), axis=1)
+        return self.model_.risk(frame)
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        if not _has_names(X):
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        return as_frame(X)
+
+
+def _has_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame)

@@ -1,0 +1,78 @@
+"""The figures that a model is reported and promoted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarecast.classifier.training import HeldOut
+from rarecast.metrics.chance import chance_p_value
+from rarecast.metrics.ranking import auprc, precision_recall
+from rarecast.metrics.resampling import auprc_draws, interval
+
+CHANCE_LEVEL = 0.01
+_CURVE_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Figure:
+    rows: int
+    events: int
+    auprc: float
+    auprc_interval: tuple[float, float]
+    chance_auprc: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    method: str
+    overall: Figure
+    new_entities: Figure | None  # in a forward holdout: entities that the earlier rows lack
+    chance_p_value: float
+    beats_chance: bool
+    brier: float
+    caught: int
+    missed: int
+    false_alarms: int
+    cleared: int
+    curve: list[dict[str, float]]
+
+
+def evaluate(held_out: HeldOut) -> Evaluation:
+    judged = ~np.isnan(held_out.risk)
+    y, risk, flag, groups = (
+        values[judged] for values in (held_out.y, held_out.risk, held_out.flag, held_out.groups)
+    )
+    new_entities = None
+    if held_out.is_new_entity is not None:
+        new = held_out.is_new_entity[judged]
+        if 0 < y[new].sum() < new.sum():
+            new_entities = _figure(y[new], risk[new], groups[new])
+
+    p_value = chance_p_value(y, risk, groups, cross_fitted=held_out.method == "cross-fitted")
+    return Evaluation(
+        method=held_out.method,
+        overall=_figure(y, risk, groups),
+        new_entities=new_entities,
+        chance_p_value=p_value,
+        beats_chance=p_value <= CHANCE_LEVEL,
+        brier=float(np.mean((risk - y) ** 2)),
+        caught=int(np.sum(y & flag)),
+        missed=int(np.sum(y & ~flag)),
+        false_alarms=int(np.sum(~y & flag)),
+        cleared=int(np.sum(~y & ~flag)),
+        curve=_curve(y, risk),
+    )
+
+
+def _figure(y: np.ndarray, risk: np.ndarray, groups: np.ndarray) -> Figure:
+    bounds = interval(auprc_draws(y, [risk], groups)[0])
+    return Figure(len(y), int(y.sum()), auprc(y, risk), bounds, float(y.mean()))
+
+
+def _curve(y: np.ndarray, risk: np.ndarray) -> list[dict[str, float]]:
+    curve = precision_recall(y, risk)
+    points = np.unique(np.searchsorted(curve.recall, np.linspace(0, 1, _CURVE_POINTS + 1)[1:]))
+    return [
+        {"recall": round(float(recall), 5), "precision": round(float(precision), 5)}
+        for recall, precision in zip(curve.recall[points], curve.precision[points], strict=True)
+    ]

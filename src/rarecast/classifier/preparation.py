@@ -1,0 +1,79 @@
+"""From a user's frame, labels, groups and times to folded codes."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rarecast.errors import DataError, listing
+from rarecast.models.folding import Coded
+from rarecast.tables.codec import Codec, Column, kind_of, require_columns
+from rarecast.tables.splits import assign_folds, link_rows
+
+# A raw timestamp only ever grows, so a model could learn nothing lasting from it.
+_CALENDAR = ("hour", "dayofweek", "month")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The columns that a model was fitted on, and their codes."""
+
+    names: tuple[str, ...]
+    dates: tuple[str, ...]
+    codec: Codec
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame) -> Self:
+        dates = tuple(name for name, values in frame.items() if kind_of(values) == "date")
+        return cls(tuple(frame.columns), dates, Codec.fit(_with_calendar(frame, dates)))
+
+    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+        require_columns(frame, list(self.names))
+        return self.codec.encode(_with_calendar(frame, self.dates))
+
+
+def _with_calendar(frame: pd.DataFrame, dates: tuple[str, ...]) -> pd.DataFrame:
+    parts = {}
+    for name in dates:
+        moments = pd.to_datetime(Column(name, "date").encode(frame[name]), unit="s")
+        parts |= {f"{name} ({part})": getattr(moments, part).to_numpy() for part in _CALENDAR}
+    return frame.drop(columns=list(dates)).assign(**parts) if dates else frame
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Rows to learn from. `entities` and `time` have one value for each row, or are None."""
+
+    frame: pd.DataFrame
+    y: np.ndarray
+    entities: np.ndarray | None
+    time: np.ndarray | None
+    groups: np.ndarray
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, y: np.ndarray, entities: Any = None, time: Any = None) -> Self:
+        for name, values in (("groups", entities), ("time", time)):
+            if values is not None and np.shape(values) != (len(y),):
+                raise DataError(f"{name} must hold one value for each of {len(y)} rows.")
+        owners = None if entities is None else pd.factorize(pd.Series(entities))[0]
+        moments = None if time is None else _moments(pd.Series(time))
+        groups = link_rows(Encoder.fit(frame).encode(frame), y, owners)
+        return cls(frame, y, owners, moments, groups)
+
+    def __getitem__(self, rows: np.ndarray) -> "Labelled":
+        entities, time = (None if v is None else v[rows] for v in (self.entities, self.time))
+        return Labelled(self.frame[rows], self.y[rows], entities, time, self.groups[rows])
+
+    def folded(self, seed: int) -> tuple[Encoder, Coded]:
+        encoder = Encoder.fit(self.frame)
+        codes, folds = encoder.encode(self.frame), assign_folds(self.y, self.groups, seed)
+        return encoder, Coded(codes, encoder.codec.is_category, self.y, self.groups, folds)
+
+
+def _moments(time: pd.Series) -> np.ndarray:
+    """Dates or numbers, as numbers in the same order."""
+    moments = Column("time", "number" if kind_of(time) == "number" else "date").encode(time)
+    if (blank := np.flatnonzero(~np.isfinite(moments))).size:
+        raise DataError(f"time is missing in rows {listing(blank + 1)}. Fill it or leave them out.")
+    return moments

@@ -1,0 +1,42 @@
+"""Mistakes that a user can mend, and the wording that their messages share.
+
+A message names the cause and the remedy. It gives row numbers, never cell values.
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RarecastError(ValueError):
+    """The command line prints these without a traceback."""
+
+
+class DataError(RarecastError):
+    """A file or frame cannot be used as it is."""
+
+
+class TooFewEventsError(DataError):
+    """The rows are sound, but there is not yet enough to learn from."""
+
+
+class SettingsError(RarecastError):
+    """A setting or argument is wrong; trying again will not help."""
+
+
+def listing(items: Iterable[object], limit: int = 5) -> str:
+    """Join the first few items, and count the rest."""
+    shown = [repr(item) if isinstance(item, str) else str(item) for item in items]
+    rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that points from a misspelt name to the real ones."""
+    names = list(known)
+    if close := get_close_matches(wrong, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from {listing(names, 12)}." if names else "There are none yet."

@@ -1,0 +1,63 @@
+"""Intervals on AUPRC, and on the difference between two models, resampling whole groups."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+N_DRAWS = 1000
+_CELLS_AT_ONCE = 4_000_000
+
+
+def auprc_draws(
+    y: np.ndarray, scores: list[np.ndarray], groups: np.ndarray, n_draws: int = N_DRAWS
+) -> np.ndarray:
+    """Poisson-bootstrap AUPRC, (models, draws). All models see the same resampled groups."""
+    # AUPRC depends only on how many rows lie between one event's score and the next.
+    steps = [np.searchsorted(np.unique(-score[y]), -score) for score in scores]
+    units, copies, counts_for_unit = _units(y, steps, pd.factorize(groups)[0])
+    shape = (max(step.max() for step in steps) + 1, len(copies))
+    tallies = [
+        [
+            csr_array((np.ones(rows.sum()), (step[rows], units[rows])), shape=shape)
+            for rows in (y, counts_for_unit)
+        ]
+        for step in steps
+    ]
+
+    rng = np.random.default_rng(0)
+    draws = np.empty((len(scores), n_draws))
+    at_once = max(1, _CELLS_AT_ONCE // max(shape))
+    for start in range(0, n_draws, at_once):
+        weights = rng.poisson(copies[:, None], (len(copies), min(at_once, n_draws - start)))
+        for model, (events, rows) in enumerate(tallies):
+            caught = events @ weights
+            precision = caught.cumsum(0) / np.maximum((rows @ weights).cumsum(0), 1)
+            total = np.maximum(caught.sum(0), 1)
+            draws[model, start : start + at_once] = (caught * precision).sum(0) / total
+    return draws
+
+
+def _units(
+    y: np.ndarray, steps: list[np.ndarray], groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's unit of resampling, each unit's copies, and the rows that stand for a unit.
+
+    Lone normal rows on the same steps are interchangeable, so one Poisson draw serves them all.
+    """
+    lone = ~y & (np.bincount(groups)[groups] == 1)
+    cell = np.ravel_multi_index(steps, [step.max() + 1 for step in steps])
+    _, first, units, sizes = np.unique(
+        np.where(lone, -1 - cell, groups),
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    stands_for_unit = ~lone
+    stands_for_unit[first] = True
+    return units, np.where(lone[first], sizes, 1), stands_for_unit
+
+
+def interval(draws: np.ndarray) -> tuple[float, float]:
+    """The central 95% of the draws."""
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(low), float(high)

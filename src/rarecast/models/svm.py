@@ -1,0 +1,51 @@
+"""An RBF SVM on a capped sample, kept as its support vectors and scored by a matrix product."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from rarecast.models.features import View
+from rarecast.models.member import Compute, Fold
+from rarecast.tables.splits import sample_classes
+
+# Fitting costs at least the square of the rows.
+MOST_EVENTS = 500
+MOST_NORMALS = 1000
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class KernelMachine:
+    vectors: list[np.ndarray]
+    coefficients: list[np.ndarray]
+    intercept: np.ndarray
+    gamma: np.ndarray
+
+    def logit(self, view: View, fold: int) -> np.ndarray:
+        """The margin; the blend calibrates it."""
+        margins = [
+            rbf_kernel(
+                view.dense[start : start + _ROWS_AT_ONCE], self.vectors[fold], self.gamma[fold]
+            )
+            @ self.coefficients[fold]
+            for start in range(0, len(view.dense), _ROWS_AT_ONCE)
+        ]
+        return np.concatenate(margins) + self.intercept[fold]
+
+
+def fit_svm(folds: list[Fold], compute: Compute) -> KernelMachine:
+    rng = np.random.default_rng(compute.seed)
+    vectors, coefficients, intercepts, gammas = [], [], [], []
+    for fold in folds:
+        kept, _ = sample_classes(fold.train.y, MOST_EVENTS, MOST_NORMALS, rng)
+        x, y = fold.train.view.dense[kept], fold.train.y[kept]
+        gamma = 0.5 / max(float(x.var(axis=0).sum()), 1e-6)
+        machine = SVC(kernel="precomputed", class_weight="balanced", tol=0.01)
+        machine.fit(rbf_kernel(x, gamma=gamma), y)
+        vectors.append(x[machine.support_])
+        coefficients.append(machine.dual_coef_[0].astype(np.float32))
+        intercepts.append(machine.intercept_[0])
+        gammas.append(gamma)
+    return KernelMachine(vectors, coefficients, np.array(intercepts), np.array(gammas))

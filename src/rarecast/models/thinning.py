@@ -1,0 +1,46 @@
+"""Bounds the rows that members train on: every event, the hard normal rows, a sample of the rest."""
+
+import numpy as np
+import xgboost
+
+from rarecast.models.features import Basis
+from rarecast.models.member import Compute
+from rarecast.tables.splits import sample_classes
+
+FEWEST_NORMALS = 12_000
+NORMALS_PER_EVENT = 5
+_ROWS_AT_ONCE = 50_000
+
+
+def thin(
+    codes: np.ndarray, y: np.ndarray, basis: Basis, compute: Compute
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of the rows kept, and the rows that each stands for."""
+    budget = max(FEWEST_NORMALS, NORMALS_PER_EVENT * int(y.sum()))
+    if (~y).sum() <= 1.2 * budget:
+        return np.arange(len(y)), np.ones(len(y))
+
+    rng = np.random.default_rng(compute.seed)
+    hardness = np.sqrt(_pilot_risk(codes, y, basis, compute, rng))[~y]
+    # A third of the budget is spread evenly, which bounds any row's weight.
+    keep = np.ones(len(y))
+    keep[~y] = np.minimum(1, budget * (2 * hardness / hardness.sum() + 1 / len(hardness)) / 3)
+    kept = np.flatnonzero(rng.random(len(y)) < keep)
+    return kept, 1 / keep[kept]
+
+
+def _pilot_risk(
+    codes: np.ndarray, y: np.ndarray, basis: Basis, compute: Compute, rng: np.random.Generator
+) -> np.ndarray:
+    """A rough model of all folds' rows. It only guides sampling, which the weights undo."""
+    rows, _ = sample_classes(y, 2000, 8000, rng)
+    settings = {"objective": "binary:logistic", "max_depth": 4, "max_bin": 64}
+    settings |= {"nthread": compute.threads}
+    sample = xgboost.DMatrix(basis.raw(codes[rows]), y[rows], nthread=compute.threads)
+    pilot = xgboost.train(settings, sample, num_boost_round=30)
+    return np.concatenate(
+        [
+            pilot.inplace_predict(basis.raw(codes[start : start + _ROWS_AT_ONCE]))
+            for start in range(0, len(y), _ROWS_AT_ONCE)
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Reading tables, turning them into numbers, and splitting them without leaks."""

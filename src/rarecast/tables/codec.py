@@ -1,0 +1,141 @@
+"""A frame as it comes, to one matrix of codes and back.
+
+A number stays itself, a date becomes seconds, and a category becomes its level's position.
+Missing and infinite values are NaN; a level that was never seen is UNKNOWN.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from rarecast.errors import DataError, listing
+
+Kind = Literal["number", "category", "date"]
+UNKNOWN = -1
+_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_EPOCH = pd.Timestamp(0, unit="s")
+
+
+def as_frame(rows: Any) -> pd.DataFrame:
+    """`rows` with text names, each used once."""
+    frame = pd.DataFrame(rows)
+    names = [str(name) for name in frame.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"Column names must differ, but {listing(repeated)} repeat. Rename them.")
+    return frame.set_axis(names, axis=1)
+
+
+def kind_of(values: pd.Series) -> Kind:
+    inferred = types.infer_dtype(values, skipna=True)
+    if inferred in {"datetime64", "datetime", "date"}:
+        return "date"
+    return "number" if inferred in _NUMERIC else "category"
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """One spelling for each value, so that 1, 1.0 and '1' are the same level or id."""
+    if isinstance(values.dtype, pd.StringDtype):
+        return values.astype("str")
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError as error:
+        raise DataError(
+            f"Column {values.name!r} holds lists or mappings. Flatten it or leave it out."
+        ) from error
+    spelt = [
+        str(int(value)) if types.is_float(value) and float(value).is_integer() else str(value)
+        for value in distinct
+    ]
+    return pd.Series(pd.array(spelt, dtype="str").take(codes, allow_fill=True), index=values.index)
+
+
+def as_dates(values: pd.Series) -> pd.Series:
+    """Dates without a zone; one that had a zone is given in UTC."""
+    dates = pd.to_datetime(values, utc=True, format="ISO8601", errors="coerce")
+    return dates.dt.tz_localize(None).dt.as_unit("us")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # commonest first
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        if self.kind == "category":
+            return self._positions(values)
+        if self.kind == "date":
+            numbers = (as_dates(values) - _EPOCH).dt.total_seconds()
+        elif types.is_numeric_dtype(values):
+            return values.to_numpy(dtype=float, na_value=np.nan)
+        else:
+            numbers = pd.to_numeric(values.astype(object), errors="coerce")
+        if (unread := np.flatnonzero(numbers.isna() & values.notna())).size:
+            raise DataError(
+                f"Column {self.name!r} should hold {self.kind}s, but rows "
+                f"{listing(unread + 1)} do not. Correct those cells or make them missing."
+            )
+        return numbers.to_numpy(dtype=float, na_value=np.nan)
+
+    def _positions(self, values: pd.Series) -> np.ndarray:
+        codes, distinct = pd.factorize(as_text(values))
+        exact = {level: position for position, level in enumerate(self.levels)}
+        any_case = {level.casefold(): position for level, position in reversed(exact.items())}
+        found = [exact.get(text, any_case.get(text.casefold(), UNKNOWN)) for text in distinct]
+        return np.array([*found, np.nan])[codes]
+
+    def decode(self, codes: np.ndarray, like: pd.Series) -> pd.Series:
+        """Values of `like`'s type; for a category, taken from `like` itself."""
+        if self.kind == "category":
+            known, first_row = np.unique(self.encode(like), return_index=True)
+            values = like.iloc[first_row[np.searchsorted(known, codes)]]
+            return values.reset_index(drop=True)
+        values = pd.Series(codes)
+        if self.kind == "date":
+            values = pd.to_datetime(values, unit="s", utc=True)
+            values = values.dt.tz_convert(getattr(like.dtype, "tz", None))
+        return values.astype(like.dtype)
+
+
+@dataclass(frozen=True)
+class Codec:
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame) -> Self:
+        columns = []
+        for name, values in frame.items():
+            kind = kind_of(values)
+            levels = as_text(values).value_counts().index if kind == "category" else ()
+            columns.append(Column(name, kind, tuple(levels)))
+        return cls(tuple(columns))
+
+    @property
+    def is_category(self) -> np.ndarray:
+        return np.array([column.kind == "category" for column in self.columns], dtype=bool)
+
+    def encode(self, frame: pd.DataFrame, dtype: type = np.float32) -> np.ndarray:
+        require_columns(frame, [column.name for column in self.columns])
+        codes: np.ndarray = np.empty((len(frame), len(self.columns)), dtype=dtype, order="F")
+        with np.errstate(over="ignore"):
+            for position, column in enumerate(self.columns):
+                codes[:, position] = column.encode(frame[column.name])
+        codes[np.isinf(codes)] = np.nan
+        return codes
+
+    def decode(self, codes: np.ndarray, like: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                column.name: column.decode(codes[:, position], like[column.name])
+                for position, column in enumerate(self.columns)
+            }
+        )
+
+
+def require_columns(frame: pd.DataFrame, names: list[str]) -> None:
+    if absent := [name for name in names if name not in frame.columns]:
+        raise DataError(f"These columns are needed but absent: {listing(absent)}. Add them.")
