@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,8 +28,16 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    """A file that already says this keeps its time stamp, by which idle stages know it."""
+    content = text.encode()
+    if not path.is_file() or path.read_bytes() != content:
+        with atomic(path) as scratch:
+            scratch.write_bytes(content)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    with atomic(target) as scratch:
+        shutil.copyfile(source, scratch)
 
 
 def write_json(path: Path, value: Any) -> None:

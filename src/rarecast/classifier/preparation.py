@@ -8,7 +8,7 @@ import pandas as pd
 
 from rarecast.errors import DataError, listing
 from rarecast.models.folding import Coded
-from rarecast.tables.codec import Codec, Column, kind_of, require_columns
+from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
 from rarecast.tables.splits import assign_folds, link_rows
 
 # A raw timestamp only ever grows, so a model could learn nothing lasting from it.
@@ -32,9 +32,18 @@ class Encoder:
         require_columns(frame, list(self.names))
         return self.codec.encode(_with_calendar(frame, self.dates))
 
+    def unseen_levels(self, frame: pd.DataFrame) -> dict[str, int]:
+        """For each category column that has any, the rows whose level is new."""
+        counts = {
+            column.name: int(np.sum(column.encode(frame[column.name]) == UNKNOWN))
+            for column in self.codec.columns
+            if column.kind == "category"
+        }
+        return {name: count for name, count in counts.items() if count}
+
 
 def _with_calendar(frame: pd.DataFrame, dates: tuple[str, ...]) -> pd.DataFrame:
-    parts = {}
+    parts: dict[str, np.ndarray] = {}
     for name in dates:
         moments = pd.to_datetime(Column(name, "date").encode(frame[name]), unit="s")
         parts |= {f"{name} ({part})": getattr(moments, part).to_numpy() for part in _CALENDAR}

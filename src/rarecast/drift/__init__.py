@@ -1,1 +1,1 @@
-"""Whether a batch still looks like its reference."""
+"""Has a batch moved away from its reference?"""

@@ -96,7 +96,7 @@ def _distinct(matrix: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The first of each set of identical columns among those wanted."""
     first: dict[bytes, int] = {}
     for column in np.flatnonzero(wanted):
-        first.setdefault(matrix[:, column].tobytes(), column)
+        first.setdefault(matrix[:, column].tobytes(), int(column))
     return np.array(list(first.values()), dtype=int)
 
 

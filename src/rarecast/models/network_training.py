@@ -101,7 +101,7 @@ def fit_network(folds: list[Fold], compute: Compute) -> Network:
 
 
 def replayable(training: Training) -> Callable[[], None]:
-    """The step as one CUDA graph: launching its few hundred tiny kernels costs more than they do."""
+    """The step as one CUDA graph: launching its many tiny kernels costs more than they do."""
     # Capture needs a few real steps first, on a stream of their own.
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())

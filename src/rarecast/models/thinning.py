@@ -1,4 +1,4 @@
-"""Bounds the rows that members train on: every event, the hard normal rows, a sample of the rest."""
+"""Bounds the training rows: every event, the hard normal rows, a sample of the rest."""
 
 import numpy as np
 import xgboost

@@ -1,11 +1,14 @@
 """Which of a label's two values is the event."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, TooFewEventsError, counted, listing
+from rarecast.tables.numbers import is_marker
 
 
 def binary_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,3 +34,20 @@ def binary_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 def rarer_class(is_second: np.ndarray) -> int:
     """The position of the rarer class; the second on a tie."""
     return int(is_second.mean() <= 0.5)
+
+
+def label_key(text: str) -> str:
+    """One spelling for a label as files write it: 1, 1.0, TRUE and Yes are the same."""
+    key = re.sub(r"^([-+]?\d+)[.,]0*$", r"\1", text.strip().casefold())
+    return {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(key, key)
+
+
+def read_events(
+    text: pd.Series, positive: str, negative: Sequence[str]
+) -> tuple[pd.Series, np.ndarray]:
+    """True, False or missing for each row, and the row numbers whose label is none of these."""
+    meanings = dict.fromkeys(map(label_key, negative), False) | {label_key(positive): True}
+    codes, distinct = pd.factorize(text)
+    meant = pd.array([meanings.get(label_key(value)) for value in distinct], dtype="boolean")
+    events = pd.Series(meant.take(codes, allow_fill=True), index=text.index)
+    return events, np.flatnonzero(events.isna() & text.notna() & ~is_marker(text)) + 1

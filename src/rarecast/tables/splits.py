@@ -65,7 +65,7 @@ def assign_folds(is_event: np.ndarray, groups: np.ndarray, seed: int) -> np.ndar
     events = np.bincount(groups, weights=is_event)
     normals = np.bincount(groups, weights=~is_event)
     with_events, with_normals = np.count_nonzero(events), np.count_nonzero(normals)
-    n_folds = min(N_FOLDS, with_events, with_normals)
+    n_folds = min(N_FOLDS, int(with_events), int(with_normals))
     if n_folds < 2:
         raise TooFewEventsError(
             f"Events occur in {with_events} and normal rows in {with_normals} independent groups "

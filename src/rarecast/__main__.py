@@ -1,0 +1,3 @@
+from rarecast.cli import main
+
+main()

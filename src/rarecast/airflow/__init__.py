@@ -1,0 +1,1 @@
+"""Airflow's view of a workspace: wiring only."""

@@ -1,0 +1,102 @@
+"""A challenger against the champion, on the same rows, scored by models that never saw them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rarecast.classifier.preparation import Labelled
+from rarecast.classifier.training import HeldOut, Model, score_forward
+from rarecast.metrics.ranking import auprc
+from rarecast.metrics.resampling import auprc_draws, interval
+from rarecast.models.member import Compute
+from rarecast.tables.splits import UNSEEN, fold_of_kin, row_hashes
+
+FEWEST_EVENTS = 10
+_NO_KEY = np.uint64(0)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: int
+    events: int
+    challenger_auprc: float
+    champion_auprc: float
+    gain_interval: tuple[float, float]
+
+
+def learned_rows(
+    rows: Labelled, held_out: HeldOut, ids: pd.Series | None, entities: pd.Series | None
+) -> pd.DataFrame:
+    """What a model keeps of its rows to meet later challengers: hashes, folds and scores."""
+
+    def hashed(values: pd.Series | None) -> np.ndarray:
+        if values is None:
+            return np.full(len(rows.y), _NO_KEY)
+        return np.where(values.isna(), _NO_KEY, row_hashes(values.to_frame()))
+
+    content = pd.Series(row_hashes(rows.frame[sorted(rows.frame.columns)]))
+    copy = content.groupby(content).cumcount()
+    return pd.DataFrame(
+        {
+            "content": row_hashes(pd.DataFrame({"content": content, "copy": copy})),
+            "id": hashed(ids),
+            "entity": hashed(entities),
+            "fold": held_out.fold,
+            "risk": held_out.risk,
+            "time": np.nan if rows.time is None else rows.time,
+        }
+    )
+
+
+def compare(
+    rows: Labelled,
+    challenger: pd.DataFrame,
+    augmentation: str,
+    champion: Model,
+    known: pd.DataFrame,
+    compute: Compute,
+) -> Comparison | None:
+    """`challenger` and `known` are the two models' `learned_rows`. None if events are too few."""
+    same_id = _positions(challenger["id"], known["id"])
+    same_row = np.where(same_id >= 0, same_id, _positions(challenger["content"], known["content"]))
+    kin = np.concatenate([same_row, _positions(challenger["entity"], known["entity"])])
+    folds = fold_of_kin(
+        rows.groups, np.tile(rows.groups, 2)[kin >= 0], known["fold"].to_numpy()[kin[kin >= 0]]
+    )
+
+    ours, theirs = challenger["risk"].to_numpy(), np.full(len(rows.y), np.nan)
+    if rows.time is None:
+        # One fold's models scored the challenger's rows; an average of five would be no fair match.
+        folds = np.where(folds == UNSEEN, challenger["fold"] % (known["fold"].max() + 1), folds)
+    else:
+        theirs = np.where(same_row >= 0, known["risk"].to_numpy()[same_row], np.nan)
+        later = _later_half_of_news(rows.y, rows.time, known["time"].max())
+        if later is not None and not np.isnan(ours[~later]).all():
+            ours, _ = score_forward(rows, later, augmentation, compute)
+    wanted = ~np.isnan(ours) & np.isnan(theirs)
+    theirs[wanted] = champion.unlearned_risk(rows.frame[wanted], folds[wanted])
+
+    judged = ~np.isnan(ours) & ~np.isnan(theirs)
+    y, pair = rows.y[judged], [ours[judged], theirs[judged]]
+    if y.sum() < FEWEST_EVENTS or y.all():
+        return None
+    draws = auprc_draws(y, pair, rows.groups[judged])
+    gain = interval(draws[0] - draws[1])
+    return Comparison(len(y), int(y.sum()), auprc(y, pair[0]), auprc(y, pair[1]), gain)
+
+
+def _later_half_of_news(y: np.ndarray, time: np.ndarray, known_until: float) -> np.ndarray | None:
+    """Rows on which to test a challenger that has learned from the first half of what is new.
+
+    The usual holdout is the latest quarter of all rows. After a change in the world, a model
+    tested on that has seen less of the change than the champion has, and could never win.
+    """
+    news = time[y & (time > known_until)]
+    return time > np.median(news) if len(news) >= 2 * FEWEST_EVENTS else None
+
+
+def _positions(keys: pd.Series, known: pd.Series) -> np.ndarray:
+    """Where each key first occurs among the known ones, or -1."""
+    first = known[known != _NO_KEY].drop_duplicates()
+    return np.append(first.index, -1)[pd.Index(first).get_indexer(keys)]

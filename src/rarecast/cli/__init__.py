@@ -1,0 +1,35 @@
+"""The `rarecast` command. Each command imports what it needs, so that help is instant."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from rarecast.cli import inspecting, starting, working
+from rarecast.errors import RarecastError
+from rarecast.workspace.tools import TELEMETRY_OFF
+
+app = typer.Typer(
+    help="Keep a rare-event model honest and current. Start with `rarecast init DIR --demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    # The pretty form can print local variables, which hold users' rows.
+    pretty_exceptions_enable=False,
+)
+for commands in (starting.commands, working.commands, inspecting.commands):
+    app.add_typer(commands)
+app.add_typer(starting.demo, name="demo")
+
+
+def main() -> None:
+    os.environ.update(TELEMETRY_OFF)
+    progress = logging.getLogger("rarecast")
+    progress.addHandler(logging.StreamHandler())
+    progress.setLevel(logging.INFO)
+    progress.propagate = False
+    try:
+        app()
+    except (RarecastError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

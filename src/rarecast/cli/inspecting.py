@@ -1,0 +1,108 @@
+"""Commands that say how things stand."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer, echo
+
+from rarecast.cli import options
+from rarecast.errors import counted
+from rarecast.reports.wording import describe_figure
+from rarecast.workspace.paths import Table, Workspace
+
+commands = Typer()
+_NOTES_SHOWN = 3
+
+
+@commands.command()
+def status(
+    name: options.AnyTable = None,
+    as_json: Annotated[bool, Option("--json", help="An object, or a list for all tables.")] = False,
+) -> None:
+    """Each table's champion, last decision, quarantined files and open alerts."""
+    from rarecast.stages.status import table_status
+
+    tables = Workspace.find().tables(name)
+    if as_json:
+        states = [table_status(table) for table in tables]
+        echo(json.dumps(states[0] if name else states, indent=2))
+    elif tables:
+        show_status(tables)
+    else:
+        echo("There are no tables yet. Add one: rarecast add TABLE FILE --label COL")
+
+
+def show_status(tables: list[Table]) -> None:
+    from rarecast.stages.status import table_status
+
+    echo("\n\n".join("\n".join(_status_lines(table_status(table))) for table in tables))
+
+
+def _status_lines(state: dict[str, Any]) -> list[str]:
+    champion, decision = state["champion"], state["decision"]
+    if not state["rows"] and not decision and not state["quarantined"]:
+        return [f"{state['table']}: nothing is stored yet. Run: dvc repro"]
+    facts = [
+        (
+            "champion",
+            f"version {champion['version']}, {describe_figure(champion)}" if champion else "none",
+        )
+    ]
+    if decision and not (decision["promoted"] and decision["version"] == 1):
+        outcome = "promoted" if decision["promoted"] else "not promoted"
+        version = f"version {decision['version']} {outcome}. " if decision["version"] else ""
+        facts.append(("decision", version + decision["reason"]))
+    facts += [("quarantined", f"{file['file']}: {file['reason']}") for file in state["quarantined"]]
+    facts += [("note", f"{n['file']}: {n['note']}") for n in state["notes"][-_NOTES_SHOWN:]]
+    if waiting := state["waiting_labels"]:
+        facts.append(("note", f"{counted(waiting, 'late label')} with no stored row of that id"))
+    facts += [
+        ("alert", f"{alert['id']}: {alert['message']}")
+        for alert in state["alerts"]
+        if alert["kind"] != "quarantine"
+    ]
+    if state["report"]:
+        facts.append(("report", state["report"]))
+    heading = (
+        f"{state['table']}: {counted(state['rows'], 'row')}, {counted(state['events'], 'event')}"
+    )
+    return [heading, *(f"  {key:<12}{text}" for key, text in facts)]
+
+
+@commands.command()
+def models(name: options.TableName) -> None:
+    """Every decision on a table's models, oldest first."""
+    from rarecast.registry.history import History
+
+    history = History.load(Workspace.find().table(name).history)
+    for decision in history.decisions:
+        outcome = "promoted" if decision.promoted else "not promoted"
+        outcome += ", champion" * (decision is history.crowning)
+        version = f"version {decision.version}" if decision.version else "no model"
+        echo(f"{decision.decided_at}  {version}: {outcome}. {decision.reason}")
+    if not history.decisions:
+        echo("No model has been trained yet. Run: dvc repro")
+
+
+@commands.command()
+def alerts(name: options.AnyTable = None) -> None:
+    """The open alerts."""
+    from rarecast.stages.status import open_alerts
+
+    found = [alert for table in Workspace.find().tables(name) for alert in open_alerts(table)]
+    for alert in found:
+        report = f" Report: {alert.report}" if alert.report else ""
+        echo(f"{alert.id}  {alert.kind}  {alert.raised_at}\n  {alert.message}{report}")
+    if not found:
+        echo("There are no open alerts.")
+
+
+@commands.command()
+def ack(
+    alert: Annotated[str, Argument(metavar="ALERT", help="An id from `rarecast alerts`.")],
+) -> None:
+    """Acknowledge an alert. The same incident raises no other."""
+    from rarecast.stages.status import acknowledge
+
+    acknowledge(Workspace.find(), alert)
+    echo(f"Acknowledged {alert}.")

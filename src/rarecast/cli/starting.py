@@ -1,0 +1,127 @@
+"""Commands that make a workspace, a table or a model."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from rarecast.classifier.options import Augmentation, Device
+from rarecast.cli import options
+from rarecast.errors import counted
+from rarecast.workspace.paths import Table, Workspace
+
+if TYPE_CHECKING:
+    from rarecast.stages.adding import FirstFile
+
+commands = Typer()
+demo = Typer(help="Feed the three simulated tables.", no_args_is_help=True)
+
+
+@commands.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    with_demo: Annotated[bool, Option("--demo", help="Add three simulated tables.")] = False,
+) -> None:
+    """Make a workspace, with git and DVC set up."""
+    from rarecast.workspace.scaffold import commit_workspace, create_workspace
+
+    workspace = create_workspace(folder)
+    if with_demo:
+        from rarecast.demo.delivery import set_up
+
+        set_up(workspace)
+    commit_workspace(workspace)
+    step = "dvc repro" if with_demo else "rarecast add TABLE FILE --label COL"
+    echo(f"Made a workspace{' with three simulated tables' * with_demo}. In {folder}, run: {step}")
+
+
+@commands.command()
+def add(
+    name: options.TableName,
+    file: options.File,
+    label: options.Label,
+    positive: options.Positive = None,
+    id_column: options.Id = None,
+    entity: options.Entity = None,
+    time: options.Time = None,
+    drop: options.Drop = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Add a table from its first file, and draft its settings."""
+    from rarecast.stages.adding import add_table
+    from rarecast.validation.drafting import Wishes
+
+    table = Table(Workspace.find(), name)
+    wishes = Wishes(label, positive, id_column, entity, time, drop or (), date_order, decimal)
+    first = add_table(table, file, wishes)
+    _describe(first)
+    echo(f"Review {table.shown(table.settings)}, then run: dvc repro")
+
+
+@commands.command()
+def fit(
+    file: options.File,
+    label: options.Label,
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="For the model and report.")],
+    positive: options.Positive = None,
+    id_column: options.Id = None,
+    entity: options.Entity = None,
+    time: options.Time = None,
+    drop: options.Drop = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    augmentation: Annotated[Augmentation, Option(help="Synthetic events to add.")] = "auto",
+    device: Annotated[Device, Option(help="Where to train.")] = "auto",
+    seed: Annotated[int, Option(help="The same seed gives the same model on the CPU.")] = 0,
+) -> None:
+    """Fit a model and write its report, with no workspace."""
+    from rarecast.stages.adding import read_first_file
+    from rarecast.validation.drafting import Wishes
+
+    wishes = Wishes(label, positive, id_column, entity, time, drop or (), date_order, decimal)
+    _describe(first := read_first_file(file, wishes))
+
+    from rarecast.reports.wording import describe_chance
+    from rarecast.stages.fitting import fit_file
+
+    settings = {"augmentation": augmentation, "device": device, "seed": seed}
+    card = fit_file(first, file.name, out, settings)
+    echo(describe_chance(card["evaluation"]))
+    echo(f"Model: {out}\nReport: {out / 'index.html'}")
+
+
+def _describe(first: "FirstFile") -> None:
+    settings, kinds = first.settings, Counter(first.settings.features.values())
+    events = counted(int(first.events.sum()), "event")
+    unlabelled = f", and {blank:,} without a label" if (blank := first.events.isna().sum()) else ""
+    echo(
+        f"{counted(len(first.frame), 'row')}, with {events} "
+        f"({settings.label} is {settings.positive!r}){unlabelled}."
+    )
+    echo(f"Learning from {', '.join(counted(n, f'{kind} column') for kind, n in kinds.items())}.")
+    for note in first.notes:
+        echo(note)
+
+
+@demo.command("setup")
+def set_up_demo() -> None:
+    """Write the simulated histories into this workspace."""
+    from rarecast.demo.delivery import set_up
+    from rarecast.workspace.scaffold import link_command
+
+    workspace = Workspace.find()
+    link_command(workspace)
+    set_up(workspace)
+
+
+@demo.command("next-day")
+def deliver_next_day(
+    drift: Annotated[bool, Option("--drift", help="Sensors shift and a new fraud begins.")] = False,
+) -> None:
+    """Drop another day's simulated files."""
+    from rarecast.demo.delivery import next_day
+
+    echo("\n".join(next_day(Workspace.find(), drift)))
+    echo("Now run: dvc repro && rarecast status")

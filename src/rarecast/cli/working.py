@@ -1,0 +1,76 @@
+"""Commands that run stages, score files and export rows."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer, echo
+
+from rarecast.cli import options
+from rarecast.errors import RarecastError, counted, listing
+from rarecast.files import copy_file
+from rarecast.workspace.paths import Table, Workspace
+
+commands = Typer()
+
+
+@commands.command()
+def run(name: options.AnyTable = None) -> None:
+    """Empty inbox/ and run the stages, queueing behind any job that is running."""
+    from rarecast.cli.inspecting import show_status
+    from rarecast.stages.running import run_stages, stage_names
+
+    workspace = Workspace.find()
+    tables, failed = workspace.tables(name), []
+    for table in tables:
+        try:
+            run_stages(table, stage_names(workspace))
+        except RarecastError as error:
+            if len(tables) == 1:
+                raise
+            echo(f"Error in {table.name}: {error}", err=True)
+            failed.append(table)
+    show_status([table for table in tables if table not in failed])
+    if failed:
+        raise RarecastError(f"{listing(table.name for table in failed)} failed; see above.")
+
+
+@commands.command()
+def score(
+    name: options.TableName,
+    file: options.File,
+    out: Annotated[Path, Option("--out", "-o", metavar="OUT.csv", help="Where to write.")],
+) -> None:
+    """Score a file with the table's champion, keeping the order of its rows."""
+    from rarecast.stages.champion import score_file
+
+    scores = score_file(Workspace.find().table(name), file, out)
+    flagged = int(scores.iloc[:, -2].sum())
+    echo(f"Scored {counted(len(scores), 'row')} and flagged {flagged:,}: {out}")
+
+
+@commands.command()
+def features(
+    name: options.TableName,
+    out: Annotated[Path, Option("--out", "-o", metavar="OUT.parquet", help="Where to write.")],
+) -> None:
+    """Write the training table, as the files and settings now make it."""
+    from rarecast.stages.dispatch import run_stage
+
+    table = Workspace.find().table(name)
+    logging.getLogger("rarecast.stages.dispatch").setLevel(logging.WARNING)
+    for needed in ("validate", "features"):
+        run_stage(needed, table)
+    copy_file(table.training, out)
+    echo(f"Wrote {out}")
+
+
+@commands.command(hidden=True)
+def stage(stage_name: str, name: options.TableName) -> None:
+    """Run one stage; dvc.yaml calls this."""
+    from rarecast.stages.dispatch import run_stage
+
+    table = Table(Workspace.find(), name)
+    for handler in logging.getLogger("rarecast").handlers:
+        handler.setFormatter(logging.Formatter(f"  {table.name}: %(message)s"))
+    run_stage(stage_name, table)

@@ -1,0 +1,1 @@
+"""Model versions: who is champion, why, and their copies in MLflow."""

@@ -1,0 +1,90 @@
+"""Each challenger as a version in MLflow, and the `champion` alias."""
+
+import logging
+import os
+import warnings
+from pathlib import Path
+
+import mlflow
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from rarecast.registry.history import Card
+from rarecast.workspace.locks import locked
+from rarecast.workspace.paths import Table
+from rarecast.workspace.settings import TableSettings
+
+ALIAS = "champion"
+_TYPES = {"number": "double", "category": "string", "date": "datetime"}
+_HERE = Path(__file__).parent
+
+
+class Registry:
+    def __init__(self, table: Table) -> None:
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        logging.getLogger("alembic").setLevel(logging.ERROR)
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        # An input example would put a user's row into the registry.
+        warnings.filterwarnings("ignore", message=".*An input example was not provided")
+        self._name = table.name
+        store = table.workspace.store
+        shared = os.environ.get("MLFLOW_TRACKING_URI")
+        mlflow.set_tracking_uri(shared or f"sqlite:///{table.workspace.registry}")
+        # Of two processes that create the database at once, one crashes.
+        with locked(table.workspace, "registry"):
+            self._client = mlflow.MlflowClient()
+            found = self._client.get_experiment_by_name(self._name)
+            self._experiment = (
+                found.experiment_id
+                if found
+                else self._client.create_experiment(
+                    self._name, None if shared else (store / "mlflow" / self._name).as_uri()
+                )
+            )
+            if not self._client.search_registered_models(f"name = '{self._name}'"):
+                self._client.create_registered_model(self._name)
+
+    def register(self, model: Path, card: Card, after: int) -> int:
+        """The challenger's version, which is above `after`. A retry finds the one it made."""
+        version = max(self._versions(card), default=0)
+        if version > after:
+            return version
+
+        settings = TableSettings.model_validate(card.recipe["settings"])
+        inputs = [ColSpec(_TYPES[kind], name) for name, kind in settings.features.items()]
+        outputs = [ColSpec("double", "probability"), ColSpec("long", "flag")]
+        libraries = card.recipe["libraries"].items()
+        with mlflow.start_run(experiment_id=self._experiment) as run:
+            mlflow.log_params(settings.model.model_dump() | {"chosen": card.augmentation})
+            figures = card.evaluation["overall"]
+            mlflow.log_metrics({"auprc": figures["auprc"], "brier": card.evaluation["brier"]})
+            logged = mlflow.pyfunc.log_model(
+                name="model",
+                python_model=str(_HERE / "pyfunc_model.py"),
+                artifacts={"model": str(model)},
+                code_paths=[str(_HERE.parent)],
+                signature=ModelSignature(Schema([*inputs]), Schema([*outputs])),
+                pip_requirements=[f"{name}=={v.partition('+')[0]}" for name, v in libraries],
+            )
+        tags = {
+            "challenger": card.identity,
+            "data": card.training_hash,
+            "code": card.recipe["code"],
+        }
+        # A registry that is newer than the history counts from 1 again; no number is used twice.
+        while version <= after:
+            made = self._client.create_model_version(
+                self._name, logged.model_uri, run.info.run_id, tags, model_id=logged.model_id
+            )
+            version = int(made.version)
+        return version
+
+    def reconcile(self, champion: int, model: Path, card: Card) -> None:
+        """Point the alias at the champion, which a new or restored registry may lack."""
+        versions = self._versions(card) or [self.register(model, card, after=0)]
+        version = champion if champion in versions else max(versions)
+        self._client.set_registered_model_alias(self._name, ALIAS, str(version))
+
+    def _versions(self, card: Card) -> list[int]:
+        query = f"name = '{self._name}' and tags.challenger = '{card.identity}'"
+        return [int(found.version) for found in self._client.search_model_versions(query)]

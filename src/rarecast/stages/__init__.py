@@ -1,0 +1,1 @@
+"""The DVC stages, and the commands' other jobs: each reads, calls the library, and writes."""

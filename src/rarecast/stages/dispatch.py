@@ -1,0 +1,101 @@
+"""Runs one stage. One with nothing new returns here, before any heavy library loads."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from rarecast.errors import SettingsError, suggestion
+from rarecast.files import digest, read_json, write_json
+from rarecast.workspace.fingerprint import code_fingerprint, library_versions
+from rarecast.workspace.locks import locked
+from rarecast.workspace.paths import Table, data_files
+from rarecast.workspace.tools import in_experiment
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stateful:
+    """A stage that DVC always runs, and what it must look at to know that it is idle."""
+
+    lock: str
+    reads: Callable[[Table], Iterable[Path]]
+    writes: Callable[[Table], Iterable[Path]]
+    context: Callable[[Table], object] = lambda table: None
+    in_experiments: bool = False
+
+
+_PURE = ("augment", "train")
+_STATEFUL = {
+    "validate": Stateful(
+        "store",
+        reads=lambda t: [t.settings, *data_files(t.data)],
+        writes=lambda t: [t.ledger, t.checked, *data_files(t.parts)],
+        in_experiments=True,
+    ),
+    "features": Stateful(
+        "store",
+        reads=lambda t: [t.checked],
+        writes=lambda t: [t.contents, t.training, t.recipe],
+        context=lambda t: library_versions(),
+        in_experiments=True,
+    ),
+    "monitor": Stateful(
+        "store", reads=lambda t: [t.checked, t.contents], writes=lambda t: [t.monitoring]
+    ),
+    "promote": Stateful(
+        "learning",
+        reads=lambda t: data_files(t.challenger),
+        writes=lambda t: [t.history],
+        context=lambda t: os.environ.get("MLFLOW_TRACKING_URI") or t.workspace.registry.exists(),
+    ),
+    "score": Stateful(
+        "store",
+        reads=lambda t: [t.checked, t.contents, t.history, t.monitoring],
+        writes=lambda t: [*data_files(t.scores), *data_files(t.reports)],
+    ),
+}
+
+
+def run_stage(stage: str, table: Table) -> None:
+    if stage in _PURE:
+        with locked(table.workspace, f"{table.name}.learning"):
+            _work(stage, table)
+        return
+    if stage not in _STATEFUL:
+        raise SettingsError(
+            f"There is no stage {stage!r}. {suggestion(stage, [*_STATEFUL, *_PURE])}"
+        )
+
+    rules, note = _STATEFUL[stage], table.build / f"{stage}.json"
+    if in_experiment() and not rules.in_experiments:
+        log.info("skipped: an experiment promotes nothing and writes no history")
+        write_json(note, {"stamp": None})
+        return
+
+    with locked(table.workspace, f"{table.name}.{rules.lock}"):
+        # Taken before the work, so that a file which arrives during it is new to the next run.
+        inputs = _marks(rules.reads(table))
+
+        def stamp() -> dict[str, str]:
+            state = [inputs, _marks(rules.writes(table)), rules.context(table), code_fingerprint()]
+            return {"stamp": digest(state)}
+
+        if note.exists() and read_json(note) == stamp():
+            log.info("nothing new")
+            return
+        _work(stage, table)
+        write_json(note, stamp())
+
+
+def _work(stage: str, table: Table) -> None:
+    getattr(import_module(f"rarecast.stages.{stage}"), stage)(table)
+
+
+def _marks(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """The time of the last change of any kind catches a rewrite that keeps its time stamp."""
+    found = [(str(path), path.stat()) for path in paths if path.exists()]
+    return [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in found]

@@ -1,0 +1,25 @@
+"""A model and its report from one file, with no workspace."""
+
+from pathlib import Path
+from typing import Any
+
+from rarecast.errors import SettingsError
+from rarecast.reports.pages import write_model_page
+from rarecast.stages.adding import FirstFile
+from rarecast.stages.learning import classifier, findings, labelled_rows
+from rarecast.workspace.settings import TableSettings
+
+
+def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """Returns the model's findings."""
+    if folder.is_file():
+        raise SettingsError(f"{folder} is a file. Give -o a folder.")
+    settings = TableSettings.checked(first.settings.model_dump() | {"model": options}, "")
+    labelled = first.events.notna()
+    training = first.frame[labelled].assign(**{settings.label: first.events[labelled]})
+    rows = labelled_rows(training.reset_index(drop=True), settings)
+    model = classifier(settings).fit_labelled(rows)
+    model.save(folder)
+    card = findings(model) | {"rows": len(rows.y), "events": int(rows.y.sum())}
+    write_model_page(folder / "index.html", name=name, model=card, notes=first.notes)
+    return card

@@ -1,0 +1,53 @@
+"""What augment, train, promote and `rarecast fit` share: the rows to learn from, and the card."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rarecast.classifier.estimator import RareEventClassifier
+from rarecast.classifier.preparation import Labelled
+from rarecast.errors import TooFewEventsError, counted
+from rarecast.files import read_json
+from rarecast.workspace.paths import Table
+from rarecast.workspace.settings import TableSettings
+
+# Two for each fold. With fewer, no model could show that it beats chance.
+FEWEST_EVENTS = 10
+
+
+def read_training(table: Table) -> tuple[pd.DataFrame, TableSettings]:
+    """These two files are all that the pure stages know of a table."""
+    settings = TableSettings.model_validate(read_json(table.recipe)["settings"])
+    return pd.read_parquet(table.training), settings
+
+
+def labelled_rows(training: pd.DataFrame, settings: TableSettings) -> Labelled:
+    y = training[settings.label].to_numpy(dtype=bool)
+    if min(y.sum(), (~y).sum()) < FEWEST_EVENTS:
+        raise TooFewEventsError(
+            f"Too few events to learn from: there are {counted(int(y.sum()), 'event')} and "
+            f"{counted(int(np.sum(~y)), 'normal row')}, and at least {FEWEST_EVENTS} of each are "
+            "needed. Add labelled rows."
+        )
+    entities, time = (training[name] if name else None for name in (settings.entity, settings.time))
+    return Labelled.of(training[list(settings.features)], y, entities, time)
+
+
+def classifier(settings: TableSettings) -> RareEventClassifier:
+    model = settings.model
+    return RareEventClassifier(
+        augmentation=model.augmentation, device=model.device, random_state=model.seed
+    )
+
+
+def findings(model: RareEventClassifier) -> dict[str, Any]:
+    """The part of a model's card that comes from fitting."""
+    return {
+        "threshold": model.threshold_,
+        "augmentation": model.augmentation_,
+        "verdicts": [asdict(verdict) for verdict in model.selection_.verdicts],
+        "member_weights": model.member_weights_,
+        "evaluation": asdict(model.evaluate()),
+    }

@@ -1,0 +1,59 @@
+"""Fits the challenger, and writes its metrics and plot for DVC."""
+
+import logging
+
+from pydantic import TypeAdapter
+
+from rarecast.augment.selection import Selection
+from rarecast.classifier.comparison import learned_rows
+from rarecast.errors import DataError
+from rarecast.files import file_digest, read_json, write_json
+from rarecast.registry.history import CARD, HELD_OUT, MODEL, Card
+from rarecast.reports.wording import describe_figure
+from rarecast.stages.learning import classifier, findings, labelled_rows, read_training
+from rarecast.store.rows import write_parquet
+from rarecast.workspace.paths import Table
+
+log = logging.getLogger(__name__)
+
+
+def train(table: Table) -> None:
+    training, settings = read_training(table)
+    card = Card(
+        recipe=read_json(table.recipe),
+        training_hash=file_digest(table.training),
+        rows=len(training),
+        events=int(training[settings.label].sum()),
+    )
+    choice = read_json(table.augmentation)
+    try:
+        if "untrained" in choice:
+            raise DataError(choice["untrained"])
+        rows = labelled_rows(training, settings)
+        model = classifier(settings).fit_labelled(
+            rows, TypeAdapter(Selection).validate_python(choice)
+        )
+    except DataError as error:
+        card.untrained = str(error)
+    else:
+        model.save(table.challenger / MODEL)
+        keys = (training[name] if name else None for name in (settings.id, settings.entity))
+        write_parquet(table.challenger / HELD_OUT, learned_rows(rows, model.held_out_, *keys))
+        card = card.model_copy(update=findings(model))
+        log.info("%s", describe_figure(card.evaluation["overall"]))
+
+    card.save(table.challenger / CARD)
+    write_json(table.build / "metrics.json", _metrics(card))
+    # `dvc plots show` refuses a plot with no points.
+    curve = card.evaluation.get("curve", [{"recall": 0.0, "precision": 0.0}])
+    write_json(table.build / "precision_recall.json", curve)
+
+
+def _metrics(card: Card) -> dict[str, float]:
+    metrics: dict[str, float] = {"rows": card.rows, "events": card.events}
+    if card.evaluation:
+        figure = card.evaluation["overall"]
+        low, high = figure["auprc_interval"]
+        metrics |= {"auprc": figure["auprc"], "auprc_low": low, "auprc_high": high}
+        metrics |= {"chance": figure["chance_auprc"], "brier": card.evaluation["brier"]}
+    return metrics

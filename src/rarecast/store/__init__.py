@@ -1,0 +1,1 @@
+"""What a workspace remembers: accepted rows, scores and alerts."""

@@ -1,0 +1,63 @@
+"""Numbers as people write them: decimal commas, thousands separators and missing markers."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+Decimal = Literal[".", ","]
+MARKERS = ("na", "n/a", "#n/a", "nan", "null", "none", "nil", "missing", "?", "-", "--", ".")
+_GAPS = "' \u00a0\u202f\u2019"
+_CELLS_ASKED = 200
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_GAPS}]\d{{3}})+)"
+    return rf"[-+−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+
+
+_GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+def is_marker(text: pd.Series) -> pd.Series:
+    return text.str.lower().isin(MARKERS)
+
+
+def decimal_mark(columns: Iterable[pd.Series], usual: Decimal | None) -> Decimal | None:
+    """The mark that these text columns show, or else `usual`.
+
+    None if there is no usual one and a cell such as 1,234 could be read either way.
+    """
+    asked = [
+        cells.head(_CELLS_ASKED)
+        for text in columns
+        for cells in (text, text[text.str.contains(",", regex=False)])
+    ]
+    cells = pd.concat([pd.Series([], dtype="str"), *asked])
+    with_point, with_comma = (cells.str.fullmatch(_GRAMMAR[mark]) for mark in ".,")
+    points, commas = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
+    if points != commas:
+        return "." if points > commas else ","
+    in_doubt = (with_comma & cells.str.contains(",", regex=False)).any()
+    return usual or (None if in_doubt else ".")
+
+
+def parse_numbers(text: pd.Series, decimal: Decimal) -> tuple[np.ndarray, np.ndarray]:
+    """The values, and which cells are neither a number nor missing."""
+    if decimal == ".":
+        try:
+            return _cast(text), np.zeros(len(text), dtype=bool)
+        except pa.ArrowInvalid:
+            pass  # Something in the column needs a closer look.
+    valid = text.str.fullmatch(f"{_GRAMMAR[decimal]}|[-+]?(?i:inf|infinity)")
+    plain = text.where(valid).str.replace(
+        f"[{',' if decimal == '.' else '.'}{_GAPS}]", "", regex=True
+    )
+    plain = plain.str.replace(",", ".").str.replace("−", "-")
+    return _cast(plain), (text.notna() & ~valid & ~is_marker(text)).to_numpy()
+
+
+def _cast(text: pd.Series) -> np.ndarray:
+    return np.asarray(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False))

@@ -1,0 +1,107 @@
+"""The one reader of users' files."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from rarecast.errors import DataError, listing
+from rarecast.tables.dates import DateOrder
+from rarecast.tables.delimited import read_delimited
+from rarecast.tables.numbers import Decimal
+from rarecast.tables.schema import Schema, name_key
+
+MOST_BYTES = 4 << 30
+MOST_COLUMNS = 20_000
+_PARQUET_MARK = b"PAR1"
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+
+
+def read_table(
+    path: str | Path, *, date_order: DateOrder | None = None, decimal: Decimal | None = None
+) -> pd.DataFrame:
+    """A CSV or Parquet file as numbers, text and dates.
+
+    `date_order` ("day-first" or "month-first") and `decimal` ("." or ",") are needed only where
+    the file could be read both ways; the error says so.
+    """
+    with naming(Path(path)):
+        cells = read_cells(Path(path))
+        typed = Schema.infer(cells, date_order=date_order, decimal=decimal).impose(cells)
+    for name in typed.unreadable:
+        warnings.warn(f"{typed.describe_unreadable(name)} They are missing.", stacklevel=2)
+    return typed.frame
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name in front of any complaint about its contents."""
+    try:
+        yield
+    except DataError as error:
+        raise type(error)(f"{path.name}: {error}") from None
+
+
+def read_cells(path: Path) -> pd.DataFrame:
+    """The file's rows under distinct names. Text is trimmed; empty cells and rows are gone."""
+    if not path.is_file():
+        raise DataError(f"There is no file at {path}. Check the path.")
+    if path.stat().st_size > MOST_BYTES:
+        raise DataError(f"It is over the limit of {MOST_BYTES >> 30} GiB. Split it into parts.")
+    with path.open("rb") as content:
+        is_parquet = content.read(4) == _PARQUET_MARK
+    cells = _read_parquet(path) if is_parquet else read_delimited(path.read_bytes())
+    if cells.shape[1] > MOST_COLUMNS:
+        raise DataError(f"It has over {MOST_COLUMNS:,} columns. Export fewer.")
+
+    names = [" ".join(str(name).split()) for name in cells.columns]
+    if not is_parquet:
+        _require_header(names)
+    columns = [
+        (name or f"unnamed_{position}", values)
+        for position, (name, (_, raw)) in enumerate(zip(names, cells.items(), strict=True), 1)
+        if (values := _trimmed(raw)).notna().any() or name
+    ]
+    times_used = Counter(name_key(name) for name, _ in columns)
+    if repeated := {name: None for name, _ in columns if times_used[name_key(name)] > 1}:
+        raise DataError(f"Column names must differ, but {listing(repeated)} repeat. Rename them.")
+    return pd.DataFrame(dict(columns), copy=False).dropna(how="all").reset_index(drop=True)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        table = parquet.ParquetFile(path).read()
+    except (pa.ArrowException, OSError):
+        raise DataError("It is Parquet, but damaged or cut short. Export it again.") from None
+    # pandas stores an index that has no name as a column; it is no part of the table.
+    kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    table = table.select(kept)
+    for position, column in enumerate(table.schema):
+        if pa.types.is_nested(column.type):
+            raise DataError(f"Column {column.name!r} holds lists or records. Flatten or omit it.")
+        if pa.types.is_dictionary(column.type):
+            values = table[position].cast(column.type.value_type)
+            table = table.set_column(position, column.name, values)
+    # Long ids would lose digits as floats, which is what integers with gaps become.
+    return table.to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+
+
+def _trimmed(values: pd.Series) -> pd.Series:
+    if not isinstance(values.dtype, pd.StringDtype):
+        return values
+    text = values.str.strip()
+    return text.mask(text == "")
+
+
+def _require_header(names: list[str]) -> None:
+    """Distinct numbers can be names (sensors, wavelengths); a row of data looks otherwise."""
+    numbers = [name for name in names if _NUMBER.fullmatch(name)]
+    counts_up = numbers == [str(position) for position in range(len(numbers))]
+    if len(set(numbers)) < len(numbers) or (len(numbers) == len(names) and not counts_up):
+        raise DataError("Its first line holds values, not column names. Add a header line.")

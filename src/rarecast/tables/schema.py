@@ -1,0 +1,172 @@
+"""Each column's kind: inferred from a first file, then imposed on later ones."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rarecast.errors import DataError, listing
+from rarecast.tables.codec import Kind, as_dates, as_text, kind_of
+from rarecast.tables.dates import DateOrder, looks_like_date, orders_possible, parse_dates
+from rarecast.tables.numbers import Decimal, decimal_mark, is_marker, parse_numbers
+
+# Up to this share of a column's cells may be unreadable, and count as missing.
+MOST_UNREADABLE = 0.05
+# With fewer distinct values, a stray word ("3+") is a level of its own, not a slip.
+_FEWEST_MEASUREMENTS = 20
+# Zeros in front, or more digits than a float keeps: a code, however much it looks like a number.
+_CODE = r"0\d+|\d{16,}"
+
+
+def name_key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def find_column(name: str, names: Iterable[str]) -> str | None:
+    """The column that `name` means, whatever its letter case and spacing."""
+    names = list(names)
+    return name if name in names else {name_key(n): n for n in names}.get(name_key(name))
+
+
+@dataclass(frozen=True)
+class Typed:
+    frame: pd.DataFrame  # the schema's columns that the file has, under the schema's names
+    unreadable: dict[str, np.ndarray]  # for a column, the row numbers of cells now missing
+    extra: list[str]
+
+    def describe_unreadable(self, name: str) -> str:
+        rows = self.unreadable[name]
+        wanted = "dates" if kind_of(self.frame[name]) == "date" else "numbers"
+        return (
+            f"Column {name!r} should hold {wanted}, and {len(rows):,} of its {len(self.frame):,} "
+            f"cells do not (rows {listing(rows)})."
+        )
+
+
+@dataclass(frozen=True)
+class Schema:
+    kinds: dict[str, Kind]
+    date_orders: dict[str, DateOrder] = field(default_factory=dict)
+    decimal: Decimal = "."
+    missing: tuple[str, ...] = ()  # markers in any column; number columns know the usual ones
+
+    @classmethod
+    def infer(
+        cls,
+        cells: pd.DataFrame,
+        *,
+        text: Collection[str] = (),
+        date_order: DateOrder | None = None,
+        decimal: Decimal | None = None,
+    ) -> Self:
+        """`text` names columns that stay text whatever they hold."""
+        kinds: dict[str, Kind] = {
+            name: "category" if name in text else kind_of(values) for name, values in cells.items()
+        }
+        written = {n: v for n, v in cells.items() if n not in text and _is_text(v)}
+        decimal = decimal or decimal_mark(written.values(), None)
+        if decimal is None:
+            raise DataError(
+                "It has numbers such as 1,234, whose comma may mark decimals or thousands. Say "
+                "which mark is the decimal one: --decimal , or --decimal . (decimal= in Python)."
+            )
+        kinds |= {name: _written_kind(values, decimal) for name, values in written.items()}
+        dates = {name: written.get(name) for name, kind in kinds.items() if kind == "date"}
+        return cls(kinds, _date_orders(dates, date_order), decimal)
+
+    def respelt(self, newer: "Schema", names: Iterable[str]) -> "Schema":
+        """These columns with the kinds that they have here, spelt as `newer` says."""
+        kinds = {name: self.kinds[name] for name in names}
+        return Schema(kinds, self.date_orders | newer.date_orders, newer.decimal, newer.missing)
+
+    def impose(self, cells: pd.DataFrame) -> Typed:
+        by_key = {name_key(name): name for name in cells.columns}
+        sources = {
+            name: name if name in cells else by_key.get(name_key(name)) for name in self.kinds
+        }
+        found = {name: self._blanked(cells[s]) for name, s in sources.items() if s is not None}
+        numbers = (v for name, v in found.items() if self.kinds[name] == "number" and _is_text(v))
+        decimal = decimal_mark(numbers, self.decimal) or self.decimal
+
+        columns, unreadable = {}, {}
+        for name, values in found.items():
+            columns[name], bad = self._parse(name, values, decimal)
+            if bad is not None and bad.any():
+                unreadable[name] = np.flatnonzero(bad) + 1
+        used = set(sources.values())
+        extra = [name for name in cells.columns if name not in used]
+        return Typed(pd.DataFrame(columns, index=cells.index, copy=False), unreadable, extra)
+
+    def _blanked(self, values: pd.Series) -> pd.Series:
+        return values.mask(as_text(values).isin(self.missing)) if self.missing else values
+
+    def _parse(
+        self, name: str, values: pd.Series, decimal: Decimal
+    ) -> tuple[pd.Series | np.ndarray, np.ndarray | None]:
+        kind = self.kinds[name]
+        if kind == "category":
+            return as_text(values), None
+        if kind == kind_of(values) and not _is_text(values):
+            return as_dates(values) if kind == "date" else values.astype("float64"), None
+        text = as_text(values)
+        if kind == "number":
+            return parse_numbers(text, decimal)
+        return parse_dates(text, _order_in_file(name, text, self.date_orders[name]))
+
+
+def _is_text(values: pd.Series) -> bool:
+    return isinstance(values.dtype, pd.StringDtype)
+
+
+def _written_kind(text: pd.Series, decimal: Decimal) -> Kind:
+    _, not_numbers = parse_numbers(text, decimal)
+    if not not_numbers.any():
+        return "category" if text.str.fullmatch(_CODE).any() else "number"
+    filled = text[text.notna() & ~is_marker(text)]
+    slips = MOST_UNREADABLE * len(filled)
+    if not_numbers.sum() <= slips and filled.nunique() >= _FEWEST_MEASUREMENTS:
+        return "category" if text.str.fullmatch(_CODE).any() else "number"
+    return "date" if (~looks_like_date(filled)).sum() <= slips else "category"
+
+
+def _date_orders(
+    dates: dict[str, pd.Series | None], given: DateOrder | None
+) -> dict[str, DateOrder]:
+    """A column that cannot tell its order takes the one given, or that of the file's others."""
+    possible: dict[str, set[DateOrder]] = {
+        name: {"year-first"} if text is None else orders_possible(text)
+        for name, text in dates.items()
+    }
+    shown = {order for orders in possible.values() if len(orders) == 1 for order in orders}
+    usual = {given} if given else shown - {"year-first"}
+    settled = {}
+    for name, orders in possible.items():
+        if not orders:
+            raise DataError(f"Column {name!r} mixes day-first and month-first dates. Use one.")
+        if len(orders) > 1 and len(orders := orders & usual) != 1:
+            raise DataError(
+                f"Dates in column {name!r} could be day-first or month-first. Say which: "
+                "--date-order day-first or --date-order month-first (date_order= in Python)."
+            )
+        (order,) = orders
+        settled[name] = given if given and order == "year-first" else order
+    return settled
+
+
+def _order_in_file(name: str, text: pd.Series, fixed: DateOrder) -> DateOrder:
+    possible = orders_possible(text)
+    if fixed in possible or possible == {"year-first"}:
+        return fixed
+    if fixed == "year-first" and len(possible) == 1:
+        return possible.pop()
+    if fixed == "year-first" and possible:
+        raise DataError(
+            f"Dates in column {name!r} could be day-first or month-first. Write them year first, "
+            "or give the column's order under columns.date in the table's file."
+        )
+    raise DataError(
+        f"Column {name!r} is {fixed} in this table, and has dates in another order here. "
+        "Export them as before, or year first."
+    )
