@@ -30,6 +30,9 @@ class Registry:
         store = table.workspace.store
         shared = os.environ.get("MLFLOW_TRACKING_URI")
         mlflow.set_tracking_uri(shared or f"sqlite:///{table.workspace.registry}")
+        if not shared:
+            # MLflow has just exported our own choice, which would pass for the user's.
+            os.environ.pop("MLFLOW_TRACKING_URI", None)
         # Of two processes that create the database at once, one crashes.
         with locked(table.workspace, "registry"):
             self._client = mlflow.MlflowClient()

@@ -44,8 +44,11 @@ columns:
 
 
 def _scalar(text: str) -> str:
-    """JSON's quoting is also YAML's, so a column's name cannot become anything but text."""
-    return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=not text.isprintable())
+    """Quoted and escaped, so that a column's name cannot become anything but text."""
+    if _PLAIN.fullmatch(text):
+        return text
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted)
 
 
 def _flow(items: Iterable[str], brackets: str = "[]") -> str:

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: setup run test test-slow lint constraints
+
+setup: .venv/installed
+	@test -d data && test -e store/bin/rarecast || "$(BIN)/rarecast" demo setup
+
+# pip installs torch, so that its settings can choose a CPU or CUDA build; uv is faster at the rest.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt uv torch
+	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --compile-bytecode \
+		--constraint constraints.txt --editable ".[dev]"
+	@touch $@
+
+run: setup
+	"$(BIN)/dvc" repro
+	@"$(BIN)/rarecast" status
+
+test: .venv/installed
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/installed
+	"$(BIN)/pytest" --numprocesses 2 -m slow
+
+lint: .venv/installed
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+constraints:
+	{ grep '^#' constraints.txt; "$(BIN)/uv" pip freeze --quiet --python "$(BIN)/python" --exclude-editable \
+		| grep -Ev '^(nvidia-|cuda-|triton=|pip=)' | sed 's/+.*//'; } > constraints.new
+	mv constraints.new constraints.txt

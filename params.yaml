@@ -1,0 +1,5 @@
+# The tables that `dvc repro` runs.
+tables:
+- plant
+- finance
+- clinical

@@ -1,0 +1,24 @@
+# Simulated data for the demo: no value comes from a real plant, bank or patient.
+format: 1
+
+label: readmitted  # a row whose label is empty gets scored
+positive: "yes"  # the event
+negative: ["no"]
+
+id: admission_id  # a later row with the same id corrects it, or gives its label
+entity: patient_id  # its rows stay on one side of every split
+time: null  # models are tested on the latest rows
+# Never learned from. Add any column that is not yet known when a row is scored.
+drop: []
+
+model:
+  augmentation: auto  # or none, smote, adasyn, vae
+  device: auto  # or cpu, cuda
+  seed: 0
+
+decimal: "."  # for a file that does not show its own
+missing: []  # your own markers; number columns already know NA, null, ? and the like
+columns:
+  category: [admission_id, patient_id, sex, ward, diabetes, smoker]
+  date: {}
+  number: [age, days_in_hospital, medicines, sodium, creatinine, haemoglobin, troponin]

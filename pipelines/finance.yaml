@@ -1,0 +1,24 @@
+# Simulated data for the demo: no value comes from a real plant, bank or patient.
+format: 1
+
+label: fraud  # a row whose label is empty gets scored
+positive: "1"  # the event
+negative: ["0"]
+
+id: payment_id  # a later row with the same id corrects it, or gives its label
+entity: card_id  # its rows stay on one side of every split
+time: paid_at  # models are tested on the latest rows
+# Never learned from. Add any column that is not yet known when a row is scored.
+drop: []
+
+model:
+  augmentation: auto  # or none, smote, adasyn, vae
+  device: auto  # or cpu, cuda
+  seed: 0
+
+decimal: "."  # for a file that does not show its own
+missing: []  # your own markers; number columns already know NA, null, ? and the like
+columns:
+  category: [payment_id, card_id, merchant, online]
+  date: {paid_at: year-first}
+  number: [amount, km_from_home, hour, card_age_days, failed_logins, device_trust]

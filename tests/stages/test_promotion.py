@@ -1,0 +1,141 @@
+import shutil
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from support import lots
+
+from rarecast.errors import RarecastError
+from rarecast.registry.history import History
+from rarecast.registry.mlflow_registry import Registry
+from rarecast.stages.champion import score_file
+
+
+def registry(site):
+    return mlflow.MlflowClient(f"sqlite:///{site.workspace.registry}")
+
+
+def alias(site):
+    return int(registry(site).get_model_version_by_alias("lots", "champion").version)
+
+
+def scores(site, rows):
+    rows.to_csv(source := site.root / "rows.csv", index=False)
+    return score_file(site.table, source, site.root / "scores.csv")
+
+
+def test_the_champion_loads_through_mlflow_and_scores_the_same(site):
+    rows = lots().assign(seen=pd.date_range("2024-01-01", periods=400, freq="7h"))
+    rows.loc[:5, ["tool", "grade", "seen"]] = None
+
+    status = site.add(rows, id="lot").run()
+
+    low, high = status["champion"]["auprc_interval"]
+    assert status["decision"]["promoted"]
+    assert low < status["champion"]["auprc"] < high
+    ours = scores(site, rows)
+    theirs = mlflow.pyfunc.load_model("models:/lots@champion").predict(site.training())
+    assert_allclose(theirs, ours[["probability", "flag"]])
+    assert not list(site.workspace.store.rglob("*.pkl"))
+
+
+def test_noise_gets_no_champion_and_scoring_says_why(site):
+    status = site.add(lots(signal=0)).run()
+
+    assert status["champion"] is None
+    assert "no better than chance" in status["decision"]["reason"]
+    assert "No champion" in site.table.report.read_text()
+    with pytest.raises(RarecastError, match=r"no champion.*no better than chance"):
+        scores(site, lots())
+
+
+def test_too_few_events_is_an_outcome_that_more_rows_mend(site):
+    status = site.add(lots(30)).run()
+    assert status["champion"] is None
+    assert "at least 10 of each" in status["decision"]["reason"]
+
+    site.drop("more.csv", lots(400, seed=1))
+
+    assert site.run()["champion"]["version"] == 1
+
+
+def test_a_tie_keeps_the_champion(site):
+    site.add(lots(600), id="lot").run()
+
+    site.drop("more.csv", lots(60, seed=1, first=600))
+    status = site.run()
+
+    assert (status["champion"]["version"], status["decision"]["version"], alias(site)) == (1, 2, 1)
+    assert "ties with version 1" in status["decision"]["reason"]
+    assert "same 660 rows" in status["decision"]["reason"]
+
+
+def with_new_cause(rows):
+    return rows.assign(failed=rows["failed"] | (rows["flow"] > 56))
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_challenger_that_has_learned_a_new_cause_wins(site, timed):
+    first, later = lots(600), with_new_cause(lots(600, seed=1, first=600))
+    if timed:
+        first, later = lots(2000), with_new_cause(lots(400, seed=1, first=2000))
+        first, later = (rows.assign(day=rows["lot"].astype(int)) for rows in (first, later))
+    site.add(first, time="day" if timed else None).run()
+
+    site.drop("later.csv", later)
+    status = site.run()
+
+    assert "It beats version 1" in status["decision"]["reason"]
+    assert (status["champion"]["version"], alias(site)) == (2, 2)
+
+
+def test_the_champion_gets_no_credit_for_rows_that_it_has_learned(site):
+    rng = np.random.default_rng(0)
+    wide = pd.concat(
+        [lots(signal=1.2), pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")], axis=1
+    )
+    honest = site.add(wide).run()["champion"]["auprc"]
+
+    site.edit("seed: 0", "seed: 1")
+
+    assert f"against {honest:.3f} on the same 400 rows" in site.run()["decision"]["reason"]
+
+
+def test_dropping_a_leak_replaces_the_champion_that_used_it(site):
+    rows = lots()
+    site.add(rows.assign(scrapped=rows["failed"]), id="lot").run()
+
+    site.edit("drop: []", "drop: [scrapped]")
+    status = site.run()
+
+    assert status["champion"]["version"] == 2
+    assert status["champion"]["auprc"] < 0.9
+    assert len(scores(site, lots(5))) == 5
+
+
+@pytest.mark.parametrize("step", [(History, "save"), (Registry, "reconcile")])
+def test_a_run_that_dies_in_a_promotion_is_finished_by_the_next(site, monkeypatch, step):
+    site.add(lots())
+    with monkeypatch.context() as patch:
+        patch.setattr(*step, lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            site.run()
+
+    status = site.run()
+
+    assert (status["champion"]["version"], alias(site)) == (1, 1)
+    assert len(registry(site).search_model_versions()) == 1
+
+
+def test_the_champion_serves_without_build_or_registry_and_is_not_decided_again(site):
+    site.add(lots()).run()
+    before = scores(site, lots(20, seed=1))
+
+    shutil.rmtree(site.root / "build")
+    shutil.rmtree(site.workspace.store / "mlflow")
+
+    assert scores(site, lots(20, seed=1)).equals(before)
+    site.run()
+    assert len(History.load(site.table.history).decisions) == 1

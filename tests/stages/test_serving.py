@@ -1,0 +1,107 @@
+"""monitor and score: alerts, ranked lists and pages."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from support import lots
+
+from rarecast.errors import DataError, SettingsError
+from rarecast.stages.champion import score_file
+from rarecast.stages.status import acknowledge
+from rarecast.store.scores import ScoreLog
+
+
+def batch(number, count=100, shift=0):
+    rows = lots(count, seed=number, first=1000 * number).drop(columns="failed")
+    return rows.assign(flow=rows["flow"] + shift)
+
+
+def test_one_incident_is_one_alert_until_it_resolves(site):
+    site.add(lots(), id="lot").drop("1.csv", batch(1))
+    assert site.run()["alerts"] == []
+
+    site.drop("2.csv", batch(2, shift=10).assign(heat=None))
+    site.drop("3.csv", batch(3, shift=10))
+    (alert,) = site.run()["alerts"]
+
+    assert (alert["kind"], alert["columns"]) == ("drift", ["heat", "flow"])
+    assert alert["files"] == ["2.csv", "3.csv"]
+    assert (
+        "Drift is detected for 100.0% of columns (2 out of 2)"
+        in (site.root / alert["report"]).read_text()
+    )
+    assert alert["message"].split("'")[0] in site.table.report.read_text()
+
+    for number in (4, 5, 6):
+        site.drop(f"{number}.csv", batch(number))
+    assert site.run()["alerts"] == []
+
+
+def test_small_batches_pool_and_an_acknowledged_incident_stays_quiet(site):
+    site.add(lots()).drop("1.csv", batch(1, 20, shift=15))
+    assert site.run("monitor")["alerts"] == []
+    site.drop("2.csv", batch(2, 20, shift=15))
+    (alert,) = site.run("monitor")["alerts"]
+
+    acknowledge(site.workspace, alert["id"])
+    site.drop("3.csv", batch(3, shift=15))
+
+    assert site.run("monitor")["alerts"] == []
+    with pytest.raises(SettingsError, match="no open alert"):
+        acknowledge(site.workspace, alert["id"])
+
+
+def test_unlabelled_rows_are_scored_once_and_ranked(site):
+    site.add(lots(), id="lot").drop("today.csv", batch(1))
+    site.run()
+    (first,) = ScoreLog.load(site.table.score_log).files
+
+    shutil.rmtree(site.root / "reports")
+    site.drop("tomorrow.csv", batch(2))
+    site.run()
+
+    assert ScoreLog.load(site.table.score_log).files[:-1] == [first]
+    ranked = pd.read_csv(site.table.reports / first.ranked, dtype={"lot": str})
+    assert sorted(ranked["lot"]) == batch(1)["lot"].tolist()
+    assert ranked["probability"].is_monotonic_decreasing
+    assert ranked["flag"].tolist() == (ranked["probability"] >= first.threshold).tolist()
+    assert batch(1).set_index("lot")["heat"][ranked["lot"][:5]].min() > 1
+
+
+def test_a_score_file_keeps_order_and_ids_and_runs_no_formula(site, caplog):
+    site.add(lots(), id="lot").run()
+    rows = batch(1, 5).assign(
+        lot=["007", "07", "7", "=1+1", "-5"], heat=[3, -3, 3, -3, 3], tool="C"
+    )
+    rows.to_csv(source := site.root / "rows.csv", index=False, sep=";", decimal=",")
+
+    with caplog.at_level("INFO"):
+        score_file(site.table, source, out := site.root / "out.csv")
+
+    scores = pd.read_csv(out, dtype={"lot": str})
+    assert list(scores) == ["lot", "probability", "flag", "model_version"]
+    assert scores["lot"].tolist() == ["007", "07", "7", "'=1+1", "-5"]
+    assert scores["flag"].tolist() == [1, 0, 1, 0, 1]
+    assert "tool: 5" in caplog.text
+    with pytest.raises(SettingsError, match="overwrite"):
+        score_file(site.table, source, source)
+    rows.drop(columns="heat").to_csv(source, index=False)
+    with pytest.raises(DataError, match="'heat'"):
+        score_file(site.table, source, out)
+
+
+def test_pages_work_offline_and_keep_users_text_as_text(site):
+    tag = "</script><img src=x>"
+    site.add(lots().rename(columns={"flow": tag}), augmentation="auto")
+    site.drop("<b>.csv", batch(1, shift=10).rename(columns={"flow": tag}).assign(tool=tag))
+
+    (alert,) = site.run()["alerts"]
+
+    page = site.table.report.read_text()
+    for wanted in ("Precision-recall curve", "Confusion matrix", "adasyn", "&lt;b&gt;.csv"):
+        assert wanted in page
+    assert not re.search("https?://", page)
+    assert tag not in page
+    assert tag not in (site.root / alert["report"]).read_text()

@@ -1,0 +1,114 @@
+"""Small tables, and a workspace to run them in."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+REPOSITORY = Path(__file__).parents[1]
+
+
+def lots(count=400, seed=0, first=0, signal=2.5):
+    """About one lot in six fails, mostly where `heat` is high."""
+    rng = np.random.default_rng(seed)
+    heat = rng.normal(size=count)
+    return pd.DataFrame(
+        {
+            "lot": [f"{number:05d}" for number in range(first, first + count)],
+            "heat": heat.round(3),
+            "flow": rng.normal(50, 5, count).round(2),
+            "grade": rng.integers(1, 6, count),
+            "tool": rng.choice(["A", "B", "NA"], count),
+            "failed": (rng.random(count) < expit(signal * (heat - 0.5) - 1.7)).astype(int),
+        }
+    )
+
+
+def features_and_label(count=400, seed=0):
+    rows = lots(count, seed).drop(columns="lot")
+    return rows, rows.pop("failed")
+
+
+def noise(count, events, seed, columns=10):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.normal(size=(count, columns)).round(4)).add_prefix("x")
+    return rows, rng.permutation(count) < events
+
+
+def public_table(name):
+    path = Path(os.environ.get("RARECAST_DATA", "")) / "tables" / f"{name}.parquet"
+    if not path.exists():
+        pytest.skip("RARECAST_DATA does not name the folder of public tables")
+    return pd.read_parquet(path)
+
+
+def shell(folder, program, *arguments, succeeds=True, **environment):
+    """Run an installed program as a user would; returns all that it printed."""
+    search_path = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [SCRIPTS / program, *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {"PATH": search_path} | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout
+    return done.stdout
+
+
+class Site:
+    """A real workspace. `run` calls the stages in this process, which spares their imports."""
+
+    def __init__(self, root):
+        from rarecast.workspace.scaffold import commit_workspace, create_workspace
+
+        self.root = root
+        self.workspace = create_workspace(root)
+        commit_workspace(self.workspace)
+
+    def add(self, rows, name="lots", label="failed", augmentation="none", **wishes):
+        from rarecast.stages.adding import add_table
+        from rarecast.validation.drafting import Wishes
+        from rarecast.workspace.paths import Table
+
+        rows.to_csv(first := self.root.parent / "first.csv", index=False)
+        self.table = Table(self.workspace, name)
+        add_table(self.table, first, Wishes(label, **wishes))
+        self.edit("augmentation: auto", f"augmentation: {augmentation}")
+        return self
+
+    def edit(self, old, new):
+        text = self.table.settings.read_text()
+        assert old in text
+        self.table.settings.write_text(text.replace(old, new))
+
+    def drop(self, name, rows):
+        text = rows if isinstance(rows, str) else rows.to_csv(index=False)
+        (self.table.data / name).write_text(text)
+
+    def run(self, until="score"):
+        from rarecast.stages.dispatch import run_stage
+        from rarecast.stages.running import stage_names
+
+        stages = stage_names(self.workspace)
+        for stage in stages[: stages.index(until) + 1]:
+            run_stage(stage, self.table)
+        return self.status()
+
+    def status(self):
+        from rarecast.stages.status import table_status
+
+        return table_status(self.table)
+
+    def training(self):
+        return pd.read_parquet(self.table.training)
+
+    def shell(self, *command, **options):
+        return shell(self.root, *command, **options)
