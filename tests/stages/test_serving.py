@@ -32,6 +32,7 @@ def test_one_incident_is_one_alert_until_it_resolves(site):
         "Drift is detected for 100.0% of columns (2 out of 2)"
         in (site.root / alert["report"]).read_text()
     )
+    assert "found in 2 of 4 columns" in (site.root / alert["report"]).read_text()
     assert alert["message"].split("'")[0] in site.table.report.read_text()
 
     for number in (4, 5, 6):

@@ -10,7 +10,8 @@ from evidently.legacy.calculations.stattests import StatTest, register_stattest
 from evidently.legacy.core import ColumnType
 from evidently.presets import DataDriftPreset
 
-from rarecast.drift.detection import FALSE_ALARM_RATE, Drift, Finding
+from rarecast.drift.detection import SMALLEST_EFFECT, Drift, Finding
+from rarecast.errors import counted
 from rarecast.files import write_text
 from rarecast.tables.codec import kind_of
 
@@ -40,10 +41,10 @@ def write_drift_page(
     def verdict(
         reference_data: pd.Series, current_data: pd.Series, feature_type: object, threshold: float
     ) -> tuple[float, bool]:
-        return findings[current_data.name].p_value, findings[current_data.name].drifted
+        return findings[current_data.name].effect, findings[current_data.name].drifted
 
     kinds = [ColumnType.Numerical, ColumnType.Categorical]
-    register_stattest(StatTest("rarecast", "corrected p-value", kinds, FALSE_ALARM_RATE), verdict)
+    register_stattest(StatTest("rarecast", "share of rows moved", kinds, SMALLEST_EFFECT), verdict)
     numbers = [name for name, (values, _) in drawn.items() if values.dtype.kind == "f"]
     definition = DataDefinition(
         numerical_columns=numbers,
@@ -59,7 +60,14 @@ def write_drift_page(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # from correlations of constant columns
         report = Report([DataDriftPreset(columns=list(drawn), method="rarecast")])
-        write_text(path, report.run(after, before).get_html_str(as_iframe=False))
+        page = report.run(after, before).get_html_str(as_iframe=False)
+    # Evidently counts only what it draws, and would seem to say that every column drifted.
+    scope = (
+        '<p style="font: 16px system-ui; margin: 1rem 1.5rem">Drift was found in '
+        f"{len(drift.columns):,} of {counted(len(drift.findings), 'column')}. "
+        f"Only the {len(drawn)} that moved most are drawn and counted below.</p>"
+    )
+    write_text(path, page.replace("<body>", f"<body>{scope}", 1))
 
 
 def _drawable(finding: Finding, before: pd.Series, after: pd.Series) -> tuple[pd.Series, pd.Series]:

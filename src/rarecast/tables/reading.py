@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
@@ -14,12 +15,13 @@ from pyarrow import parquet
 from rarecast.errors import DataError, listing
 from rarecast.tables.dates import DateOrder
 from rarecast.tables.delimited import read_delimited
-from rarecast.tables.numbers import Decimal
+from rarecast.tables.numbers import MARKERS, Decimal
 from rarecast.tables.schema import Schema, name_key
 
 MOST_BYTES = 4 << 30
 MOST_COLUMNS = 20_000
 _PARQUET_MARK = b"PAR1"
+_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.I)
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
@@ -71,7 +73,11 @@ def read_cells(path: Path) -> pd.DataFrame:
     times_used = Counter(name_key(name) for name, _ in columns)
     if repeated := {name: None for name, _ in columns if times_used[name_key(name)] > 1}:
         raise DataError(f"Column names must differ, but {listing(repeated)} repeat. Rename them.")
-    return pd.DataFrame(dict(columns), copy=False).dropna(how="all").reset_index(drop=True)
+    rows = pd.DataFrame(dict(columns), copy=False).dropna(how="all").reset_index(drop=True)
+    if is_parquet or len(rows) < 2:
+        return rows
+    _refuse_second_header(rows.head(20).to_numpy(na_value=""))
+    return rows[:-1] if _ends_in_totals(rows) else rows
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -97,6 +103,25 @@ def _trimmed(values: pd.Series) -> pd.Series:
         return values
     text = values.str.strip()
     return text.mask(text == "")
+
+
+def _ends_in_totals(rows: pd.DataFrame) -> bool:
+    """A spreadsheet's last line, unless its word is a value that other rows have too."""
+    name = rows.iloc[-1].first_valid_index()
+    word = rows[name].iloc[-1]
+    return bool(_TOTALS.fullmatch(word)) and (rows[name] == word).sum() == 1
+
+
+def _refuse_second_header(top: np.ndarray) -> None:
+    """Words in the first row, above every column of numbers."""
+    above_numbers = [
+        first
+        for first, *rest in top.T
+        if any(rest) and all(_NUMBER.fullmatch(cell) for cell in rest if cell)
+    ]
+    words = [cell for cell in above_numbers if cell and cell.lower() not in MARKERS]
+    if len(top) > 5 and len(words) > 1 and not any(map(_NUMBER.fullmatch, words)):
+        raise DataError("Row 1 looks like a second header line, such as units. Keep only one.")
 
 
 def _require_header(names: list[str]) -> None:
