@@ -9,6 +9,7 @@ from support import Site, lots
 
 from rarecast.errors import DataError, SettingsError
 from rarecast.stages import validate
+from rarecast.stages.learning import read_training
 from rarecast.workspace.receiving import empty_inbox
 
 
@@ -158,3 +159,14 @@ def test_neither_a_table_nor_a_workspace_is_made_twice(site):
         site.add(lots())
     with pytest.raises(SettingsError, match="already holds"):
         Site(site.root)
+
+
+@pytest.mark.parametrize(("visits", "drop"), [(4, ["patient_id"]), (1, [])])
+def test_a_dropped_patient_id_is_still_the_entity_and_a_file_may_lack_it(site, visits, drop):
+    site.add(lots().assign(patient_id=[row // visits for row in range(400)]), drop=drop)
+    site.drop("anonymous.csv", new())
+
+    assert site.run("train")["rows"] == 440
+    training, settings = read_training(site.table)
+    assert settings.entity == "patient_id"
+    assert training["patient_id"].count() == 400

@@ -34,7 +34,8 @@ def check_cells(cells: pd.DataFrame, settings: TableSettings) -> Accepted:
     features = settings.features
     labels_only = {settings.id, settings.label} <= set(frame) and set(features).isdisjoint(frame)
     keys = [key for key in (settings.id, None if labels_only else settings.time) if key]
-    needed = dict.fromkeys(keys if labels_only else [*settings.roles.values(), *features])
+    entity = [settings.entity] if settings.entity and settings.entity not in settings.drop else []
+    needed = dict.fromkeys(keys if labels_only else [*keys, *entity, *features])
     blank = {key: np.flatnonzero(frame[key].isna()) + 1 for key in keys if key in frame}
     ids = frame.get(settings.id, pd.Series())
     repeats = np.flatnonzero(ids.duplicated() & ids.notna()) + 1

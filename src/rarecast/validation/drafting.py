@@ -78,9 +78,10 @@ def draft_settings(cells: pd.DataFrame, wishes: Wishes) -> Draft:
 
     notes = []
     free = [name for name in frame if name not in [*roles.values(), *drop]]
-    if "entity" not in roles and (entity := _likely_entity(frame[free])):
+    # A patient's id that is dropped is no feature, but its rows would still leak across a split.
+    if "entity" not in roles and (entity := _likely_entity(frame.drop(columns=[*roles.values()]))):
         roles["entity"] = entity
-        free.remove(entity)
+        free = [name for name in free if name != entity]
         notes.append(
             f"{entity!r} repeats, so it is the entity: its rows stay on one side of a split."
         )
@@ -88,6 +89,9 @@ def draft_settings(cells: pd.DataFrame, wishes: Wishes) -> Draft:
         if reason := _reason_to_drop(name, frame[name], schema.kinds[name]):
             drop.append(name)
             notes.append(f"{name!r} is left out: {reason}.")
+            if "entity" not in roles and _ENTITY_NAME.fullmatch(name):
+                roles["entity"] = name
+                notes.append(f"{name!r} is also the entity, in case later files repeat it.")
 
     columns: dict[str, Any] = {
         kind: [name for name in frame if schema.kinds[name] == kind]
