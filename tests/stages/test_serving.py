@@ -106,3 +106,17 @@ def test_pages_work_offline_and_keep_users_text_as_text(site):
     assert not re.search("https?://", page)
     assert tag not in page
     assert tag not in (site.root / alert["report"]).read_text()
+
+
+def test_a_file_without_the_champion_s_column_waits_and_new_levels_are_counted(site, caplog):
+    site.add(lots(), id="lot").run()
+    site.edit("drop: []", "drop: [heat]")
+    site.drop("narrow.csv", batch(1).drop(columns="heat"))
+    site.drop("whole.csv", batch(2).assign(tool="C"))
+
+    with caplog.at_level("INFO"):
+        assert site.run()["champion"]["version"] == 1
+
+    assert [file.file for file in ScoreLog.load(site.table.score_log).files] == ["whole.csv"]
+    assert "narrow.csv is not scored: version 1 needs 'heat'" in caplog.text
+    assert "tool: 100" in caplog.text

@@ -49,6 +49,9 @@ class Champion:
         return RareEventClassifier.load(self.folder / MODEL)
 
     def scores(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        if unseen := model.model_.encoder.unseen_levels(frame):
+            counts = listing(f"{name}: {count:,}" for name, count in unseen.items())
+            log.info("Rows with a category new to the champion, scored as unknown: %s", counts)
         risk = model.predict_proba(frame)[:, 1]
         flag = (risk >= model.threshold_).astype(int)
         return pd.DataFrame({"probability": risk, "flag": flag, "model_version": self.version})
@@ -77,14 +80,10 @@ def score_file(table: Table, source: Path, target: Path) -> pd.DataFrame:
                 )
             log.info("%s They count as missing.", typed.describe_unreadable(name))
 
-    model = champion.load()
-    if unseen := model.model_.encoder.unseen_levels(typed.frame):
-        counts = listing(f"{name}: {count:,}" for name, count in unseen.items())
-        log.info("Rows with a category that the champion never saw, scored as unknown: %s", counts)
     if current.id in typed.frame:
         key = typed.frame[current.id]
     else:
         key = pd.Series(np.arange(1, len(cells) + 1), name="row")
-    scores = pd.concat([key, champion.scores(model, typed.frame)], axis=1)
+    scores = pd.concat([key, champion.scores(champion.load(), typed.frame)], axis=1)
     write_csv(target, scores)
     return scores

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rarecast.errors import counted
+from rarecast.errors import counted, listing
 from rarecast.registry.history import History
 from rarecast.reports.spreadsheet import write_csv
 from rarecast.stages.champion import Champion
@@ -46,6 +46,15 @@ def _score_new_files(table: Table, contents: Contents, done: ScoreLog) -> None:
     for part in rows.keys["part"][~rows.labelled].unique():
         file = contents.files[part]
         if file.hash in scored:
+            continue
+        if absent := rows.absent(file, champion.settings.features):
+            log.info(
+                "%s is not scored: version %d needs %s, which the file or the table's settings "
+                "lack. It waits for a champion that does not.",
+                file.file,
+                champion.version,
+                listing(absent),
+            )
             continue
         chosen = (rows.keys["part"] == part) & ~rows.labelled
         kinds = champion.settings.features

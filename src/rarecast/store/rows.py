@@ -4,6 +4,7 @@ DuckDB settles which row and label count, from a part's own key columns. Arrow t
 features, so no name of a user's ever enters a query.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,6 +86,10 @@ class Rows:
         return self.keys["part"].isin(
             [i for i, file in enumerate(self.files) if file.hash in hashes]
         )
+
+    def absent(self, file: CheckedFile, names: Iterable[str]) -> list[str]:
+        stored = set(parquet.read_schema(self.folder / file.part).names)
+        return [name for name in names if name not in stored]
 
     def gather(self, chosen: pd.Series, kinds: dict[str, Kind]) -> pd.DataFrame:
         """These columns of the chosen rows. A column that a part lacks is missing there."""
