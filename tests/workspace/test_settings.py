@@ -87,3 +87,11 @@ def test_a_mistake_in_the_file_is_named(tmp_path, old, new, message):
 
     with pytest.raises(SettingsError, match=message):
         reloaded(tmp_path, text)
+
+
+def test_a_label_that_is_taken_as_missing_is_pointed_out():
+    rows = lots().drop(columns="lot").assign(failed=["None", "None", "heat", "wear"] * 100)
+
+    (note,) = draft_settings(rows, Wishes("failed", positive="heat")).notes
+
+    assert "'None' in 200 rows" in note

@@ -8,10 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarecast.errors import DataError, SettingsError, TooFewEventsError, listing, suggestion
+from rarecast.errors import (
+    DataError,
+    SettingsError,
+    TooFewEventsError,
+    counted,
+    listing,
+    suggestion,
+)
 from rarecast.tables.codec import Kind, as_text
 from rarecast.tables.dates import DateOrder
-from rarecast.tables.labels import label_key
+from rarecast.tables.labels import label_key, read_events
 from rarecast.tables.numbers import Decimal, is_marker
 from rarecast.tables.schema import Schema, find_column
 from rarecast.workspace.settings import TableSettings
@@ -76,7 +83,7 @@ def draft_settings(cells: pd.DataFrame, wishes: Wishes) -> Draft:
         schema = _infer(others, set(text) - {roles.get("time")}, wishes)
     frame = schema.impose(others).frame
 
-    notes = []
+    notes = _label_notes(label, as_text(cells[label]), [positive, *negative])
     free = [name for name in frame if name not in [*roles.values(), *drop]]
     # A patient's id that is dropped is no feature, but its rows would still leak across a split.
     if "entity" not in roles and (entity := _likely_entity(frame.drop(columns=[*roles.values()]))):
@@ -142,6 +149,17 @@ def _classes(label: str, text: pd.Series, wanted: str | None) -> tuple[str, list
             f"{listing(names.values(), 8)}."
         )
     return names.pop(event), list(names.values())
+
+
+def _label_notes(label: str, text: pd.Series, classes: list[str]) -> list[str]:
+    """Beside two kinds of failure, "None" may well be the normal class."""
+    markers = text[read_events(text, classes[0], classes[1:])[0].isna()].dropna()
+    if markers.empty:
+        return []
+    return [
+        f"{label!r} is {listing(markers.unique())} in {counted(len(markers), 'row')}, taken as "
+        "not yet labelled. If those rows are normal, add that to negative in the table's file."
+    ]
 
 
 def _has_id_name(name: str) -> bool:
