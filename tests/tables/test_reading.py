@@ -86,7 +86,9 @@ def test_parquet_reads_as_csv_does(tmp_path):
         ("a,b,A\n1,2,3\n", "'a', 'A' repeat"),
         ("a,b\nkg,mm\n" + "1,2\n" * 9, "second header"),
         ("1.5,0,0\n2.5,1,0\n", "Add a header line"),
-        (b"PK\x03\x04\x00\x00secret", "Export it as CSV or Parquet"),
+        ("1.5,0.3,secret\n2.5,1.2,secret\n", "Add a header line"),
+        (b"PK\x03\x04\x00\x00secret", "workbook"),
+        (b"\x00\x01secret", "Export it as CSV or Parquet"),
         (b"PAR1secret", "damaged"),
         ("a,b\nx,01/02/2024\n", "day-first or month-first"),
         ("a,b\nx,13/02/2024\ny,02/13/2024\n", "mixes"),
@@ -153,3 +155,8 @@ def test_what_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
     (path := tmp_path_factory.mktemp("csv") / "t.csv").write_bytes(text.getvalue().encode())
 
     assert list(read_table(path).itertuples(index=False, name=None)) == rows
+
+
+@pytest.mark.parametrize(("last", "rows"), [("Total,61,1", 3), ("Total,95,1", 2)])
+def test_a_last_row_that_says_total_is_kept_unless_it_sums(saved, last, rows):
+    assert len(read_cells(saved(f"surgery,age,died\nNone,40,0\nPart,55,0\n{last}\n"))) == rows

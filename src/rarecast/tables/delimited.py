@@ -19,6 +19,9 @@ _BLOCK_BYTES = 16 << 20
 
 def read_delimited(content: bytes) -> pd.DataFrame:
     """Every cell as text, so that ids keep their zeros. Lines above the header are skipped."""
+    # A workbook or an archive: the decoder would print a complaint of its own.
+    if content.startswith(b"PK\x03\x04"):
+        raise DataError("It is a workbook or a zip archive. Export it as CSV or Parquet.")
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     body = text.encode()
     del text

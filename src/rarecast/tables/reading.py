@@ -15,7 +15,7 @@ from pyarrow import parquet
 from rarecast.errors import DataError, listing
 from rarecast.tables.dates import DateOrder
 from rarecast.tables.delimited import read_delimited
-from rarecast.tables.numbers import MARKERS, Decimal
+from rarecast.tables.numbers import MARKERS, Decimal, decimal_mark, parse_numbers
 from rarecast.tables.schema import Schema, name_key
 
 MOST_BYTES = 4 << 30
@@ -64,7 +64,7 @@ def read_cells(path: Path) -> pd.DataFrame:
 
     names = [" ".join(str(name).split()) for name in cells.columns]
     if not is_parquet:
-        _require_header(names)
+        _require_header(names, cells)
     columns = [
         (name or f"unnamed_{position}", values)
         for position, (name, (_, raw)) in enumerate(zip(names, cells.items(), strict=True), 1)
@@ -106,10 +106,18 @@ def _trimmed(values: pd.Series) -> pd.Series:
 
 
 def _ends_in_totals(rows: pd.DataFrame) -> bool:
-    """A spreadsheet's last line, unless its word is a value that other rows have too."""
-    name = rows.iloc[-1].first_valid_index()
-    word = rows[name].iloc[-1]
-    return bool(_TOTALS.fullmatch(word)) and (rows[name] == word).sum() == 1
+    """A spreadsheet's last line. "Total" can also be a value, in a full row that sums nothing."""
+    last = rows.iloc[-1].dropna()
+    name, word = last.index[0], last.iloc[0]
+    if not _TOTALS.fullmatch(word) or (rows[name] == word).sum() > 1:
+        return False
+    return len(last) <= rows.shape[1] / 2 or any(_ends_in_sum(rows[n]) for n in last.index[1:])
+
+
+def _ends_in_sum(text: pd.Series) -> bool:
+    values, _ = parse_numbers(text, decimal_mark([text], ".") or ".")
+    # Cells are shown rounded, and summed unrounded.
+    return bool(values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-2))
 
 
 def _refuse_second_header(top: np.ndarray) -> None:
@@ -124,9 +132,13 @@ def _refuse_second_header(top: np.ndarray) -> None:
         raise DataError("Row 1 looks like a second header line, such as units. Keep only one.")
 
 
-def _require_header(names: list[str]) -> None:
+def _require_header(names: list[str], cells: pd.DataFrame) -> None:
     """Distinct numbers can be names (sensors, wavelengths); a row of data looks otherwise."""
     numbers = [name for name in names if _NUMBER.fullmatch(name)]
     counts_up = numbers == [str(position) for position in range(len(numbers))]
-    if len(set(numbers)) < len(numbers) or (len(numbers) == len(names) and not counts_up):
+    all_values = not counts_up and all(
+        _NUMBER.fullmatch(name) or (name and (values.str.strip() == name).any())
+        for name, (_, values) in zip(names, cells.items(), strict=True)
+    )
+    if len(set(numbers)) < len(numbers) or all_values:
         raise DataError("Its first line holds values, not column names. Add a header line.")
