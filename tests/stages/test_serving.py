@@ -120,3 +120,10 @@ def test_a_file_without_the_champion_s_column_waits_and_new_levels_are_counted(s
     assert [file.file for file in ScoreLog.load(site.table.score_log).files] == ["whole.csv"]
     assert "narrow.csv is not scored: version 1 needs 'heat'" in caplog.text
     assert "tool: 100" in caplog.text
+
+
+def test_an_empty_row_shifts_no_other_row_s_number(site):
+    site.add(lots()).run()
+    batch(1, 3).reindex([0, -1, 1, 2]).to_csv(source := site.root / "rows.csv", index=False)
+
+    assert score_file(site.table, source, site.root / "out.csv")["row"].tolist() == [1, 3, 4]

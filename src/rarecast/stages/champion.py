@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from rarecast.errors import DataError, RarecastError, SettingsError, listing
+from rarecast.errors import DataError, RarecastError, SettingsError, counted, listing
 from rarecast.registry.history import MODEL, Card, History
 from rarecast.reports.spreadsheet import write_csv
 from rarecast.tables.codec import require_columns
-from rarecast.tables.reading import naming, read_cells
+from rarecast.tables.reading import naming, read_placed_cells
 from rarecast.tables.schema import MOST_UNREADABLE
 from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import TableSettings
@@ -67,7 +66,8 @@ def score_file(table: Table, source: Path, target: Path) -> pd.DataFrame:
     if current.id:
         reading.kinds.setdefault(current.id, "category")
     with naming(source):
-        cells = read_cells(source)
+        placed = read_placed_cells(source)
+        cells = placed.reset_index(drop=True)
         if cells.empty:
             raise DataError("It has a header and no rows. Export it again.")
         typed = reading.impose(cells)
@@ -80,10 +80,12 @@ def score_file(table: Table, source: Path, target: Path) -> pd.DataFrame:
                 )
             log.info("%s They count as missing.", typed.describe_unreadable(name))
 
+    if empty := placed.index[-1] + 1 - len(placed):
+        log.info("No score for %s with every cell empty.", counted(empty, "row"))
     if current.id in typed.frame:
         key = typed.frame[current.id]
     else:
-        key = pd.Series(np.arange(1, len(cells) + 1), name="row")
+        key = pd.Series(placed.index + 1, name="row")
     scores = pd.concat([key, champion.scores(champion.load(), typed.frame)], axis=1)
     write_csv(target, scores)
     return scores

@@ -52,6 +52,11 @@ def naming(path: Path) -> Iterator[None]:
 
 def read_cells(path: Path) -> pd.DataFrame:
     """The file's rows under distinct names. Text is trimmed; empty cells and rows are gone."""
+    return read_placed_cells(path).reset_index(drop=True)
+
+
+def read_placed_cells(path: Path) -> pd.DataFrame:
+    """The same, indexed by each row's place in the file, where rows of empty cells count."""
     if not path.is_file():
         raise DataError(f"There is no file at {path}. Check the path.")
     if path.stat().st_size > MOST_BYTES:
@@ -73,11 +78,11 @@ def read_cells(path: Path) -> pd.DataFrame:
     times_used = Counter(name_key(name) for name, _ in columns)
     if repeated := {name: None for name, _ in columns if times_used[name_key(name)] > 1}:
         raise DataError(f"Column names must differ, but {listing(repeated)} repeat. Rename them.")
-    rows = pd.DataFrame(dict(columns), copy=False).dropna(how="all").reset_index(drop=True)
+    rows = pd.DataFrame(dict(columns), copy=False).dropna(how="all")
     if is_parquet or len(rows) < 2:
         return rows
     _refuse_second_header(rows.head(20).to_numpy(na_value=""))
-    return rows[:-1] if _ends_in_totals(rows) else rows
+    return rows.iloc[:-1] if _ends_in_totals(rows) else rows
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
