@@ -170,3 +170,11 @@ def test_a_dropped_patient_id_is_still_the_entity_and_a_file_may_lack_it(site, v
     training, settings = read_training(site.table)
     assert settings.entity == "patient_id"
     assert training["patient_id"].count() == 400
+
+
+def test_a_first_file_that_no_run_would_read_is_refused(site):
+    lots().to_csv(site.root / "lots.tmp", index=False)
+
+    said = site.shell("rarecast", "add", "lots", "lots.tmp", "--label", "failed", succeeds=False)
+
+    assert "Rename it" in said

@@ -127,3 +127,14 @@ def test_an_empty_row_shifts_no_other_row_s_number(site):
     batch(1, 3).reindex([0, -1, 1, 2]).to_csv(source := site.root / "rows.csv", index=False)
 
     assert score_file(site.table, source, site.root / "out.csv")["row"].tolist() == [1, 3, 4]
+
+
+def test_an_output_replaces_neither_received_rows_nor_a_folder(site):
+    first = site.add(lots()).table.data / "first.csv"
+    before = first.read_bytes()
+
+    for command in (["features", "lots"], ["score", "lots", "rows.csv"]):
+        for out, cause in ((first, "table's own rows"), ("pipelines", "not a plain file")):
+            assert cause in site.shell("rarecast", *command, "-o", out, succeeds=False)
+
+    assert first.read_bytes() == before

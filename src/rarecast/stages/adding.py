@@ -12,7 +12,7 @@ from rarecast.validation.drafting import Wishes, draft_settings
 from rarecast.validation.table_file import table_file
 from rarecast.workspace.ledger import record_arrivals
 from rarecast.workspace.locks import locked
-from rarecast.workspace.paths import Table
+from rarecast.workspace.paths import Table, is_data_name
 from rarecast.workspace.receiving import cache_data, receive
 from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.yaml_files import append_to_list
@@ -40,6 +40,8 @@ def read_first_file(path: Path, wishes: Wishes) -> FirstFile:
 
 def add_table(table: Table, path: Path, wishes: Wishes) -> FirstFile:
     _require_new(table)
+    if not is_data_name(path.name):
+        raise SettingsError(f"Runs skip {path.name!r} as hidden or unfinished. Rename it.")
     first = read_first_file(path, wishes)
     heading = f"Settings for {table.name}. Edit them, then run `dvc repro`."
     with locked(table.workspace, "workspace"):

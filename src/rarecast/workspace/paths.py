@@ -13,12 +13,16 @@ _NOT_DATA = re.compile(
 )
 
 
+def is_data_name(name: str) -> bool:
+    return not _NOT_DATA.fullmatch(name)
+
+
 def data_files(folder: Path) -> list[Path]:
     """The files under `folder`, without hidden ones and transfers in progress."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.is_file() and not any(map(_NOT_DATA.fullmatch, path.relative_to(folder).parts))
+        if path.is_file() and all(map(is_data_name, path.relative_to(folder).parts))
     )
 
 
