@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup run test test-slow lint constraints
+.PHONY: setup run test test-slow gpu lint constraints
 
 setup: .venv/installed
 	@test -d data && test -e store/bin/rarecast || "$(BIN)/rarecast" demo setup
@@ -24,6 +24,11 @@ test: .venv/installed
 
 test-slow: .venv/installed
 	"$(BIN)/pytest" --numprocesses 2 -m slow
+
+# Needs no set-up: only torch, XGBoost, scikit-learn, imbalanced-learn and pandas.
+gpu:
+	PYTHONPATH=src $(PYTHON) -m unittest discover --verbose tests/gpu
+	PYTHONPATH=src $(PYTHON) benchmarks/gpu.py
 
 lint: .venv/installed
 	"$(BIN)/ruff" check .

@@ -60,9 +60,10 @@ def rarecast(**settings):
 
 
 def main(contender, table):
+    """`contender` is a peer, or one of rarecast's presets."""
     with tempfile.TemporaryDirectory() as scratch:
         peers = {"autogluon": autogluon, "catboost": catboost}
-        fit = peers[contender](scratch) if contender in peers else rarecast()
+        fit = peers[contender](scratch) if contender in peers else rarecast(preset=contender)
         for fold, (X, y, X_test, y_test) in enumerate(folds(table)):
             started = time.process_time()
             score = fit(X, y)

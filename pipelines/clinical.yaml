@@ -12,6 +12,7 @@ time: null  # models are tested on the latest rows
 drop: []
 
 model:
+  preset: default  # or best, slim, paper
   augmentation: auto  # or none, smote, adasyn, vae
   device: auto  # or cpu, cuda
   seed: 0

@@ -12,13 +12,16 @@ from rarecast.augment.generators import GENERATORS, generate_in_folds
 from rarecast.classifier.options import Augmentation
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.training import choose_augmentation
-from rarecast.models.member import Compute
+from rarecast.models.compute import Compute
+from rarecast.models.design import Design
 
 CPU = Compute("cpu", 1, 0)
 
 
 def verdicts(X, y):
-    selection = choose_augmentation(Labelled.of(X, np.asarray(y, dtype=bool)), "auto", CPU)
+    selection = choose_augmentation(
+        Labelled.of(X, np.asarray(y, dtype=bool)), "auto", Design(), CPU
+    )
     return selection.method, {verdict.method: verdict for verdict in selection.verdicts}
 
 

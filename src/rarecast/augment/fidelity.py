@@ -12,9 +12,10 @@ from sklearn.metrics.pairwise import euclidean_distances
 from rarecast.augment.space import Layout, Space
 from rarecast.errors import DataError
 from rarecast.metrics.ranking import auprc
+from rarecast.models.compute import Compute
 from rarecast.models.features import Basis
 from rarecast.models.linear import fit_linear
-from rarecast.models.member import Compute, Fold, Rows, held_out_logits
+from rarecast.models.member import Fold, Rows, held_out_logits
 from rarecast.tables.codec import Codec, as_frame, require_columns
 from rarecast.tables.splits import row_hashes
 

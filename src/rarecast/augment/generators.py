@@ -10,8 +10,8 @@ from rarecast.augment.space import Layout, Space
 from rarecast.augment.task import IneligibleError, Task
 from rarecast.augment.vae import vae
 from rarecast.errors import SettingsError, suggestion
+from rarecast.models.compute import Compute
 from rarecast.models.folding import Coded
-from rarecast.models.member import Compute
 
 _NORMALS_SHOWN = 3000
 _MOST_SYNTHETIC = 1000

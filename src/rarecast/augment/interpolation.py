@@ -4,7 +4,7 @@ import numpy as np
 from imblearn.over_sampling import ADASYN, SMOTE
 
 from rarecast.augment.task import IneligibleError, Task
-from rarecast.models.member import Compute
+from rarecast.models.compute import Compute
 
 NEIGHBOURS = 5
 

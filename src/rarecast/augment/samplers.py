@@ -10,7 +10,7 @@ from rarecast.augment.fidelity import FEWEST_ROWS, judge_fidelity
 from rarecast.augment.generators import GENERATORS, generate, require_method
 from rarecast.augment.space import Layout
 from rarecast.errors import SettingsError
-from rarecast.models.devices import one_thread_each, resolve_compute
+from rarecast.models.compute import Compute, one_thread_each
 from rarecast.tables.codec import Codec, as_frame
 from rarecast.tables.labels import binary_labels, rarer_class
 
@@ -37,7 +37,7 @@ def synthesize(
     codec = Codec.fit(frame)
     codes = codec.encode(frame, np.float64)
     layout = Layout.fit(codes, codec.is_category)
-    compute = resolve_compute(device, 1, random_state)
+    compute = Compute.of(device, 1, random_state)
 
     def make(name: str) -> np.ndarray:
         order = (np.ones(len(frame), dtype=bool), max(n_rows, FEWEST_ROWS))

@@ -12,16 +12,17 @@ from rarecast.augment.task import IneligibleError
 from rarecast.metrics.ranking import auprc
 from rarecast.metrics.resampling import auprc_draws
 from rarecast.models.boosting import fit_boosted
+from rarecast.models.compute import Compute
 from rarecast.models.features import Basis
 from rarecast.models.folding import Coded, Folding
-from rarecast.models.member import Compute, Fold
+from rarecast.models.member import Fold
 from rarecast.tables.splits import sample_classes
 
 log = logging.getLogger(__name__)
 
 SMALLEST_GAIN = 0.005
 STANDARD_ERRORS = 2.0
-_SCREEN = {"max_depth": 3, "eta": 0.25, "min_child_weight": 0.5, "lambda": 5, "max_bin": 32}
+_SCREEN = {"max_depth": 3, "eta": 0.25, "min_child_weight": 0.5, "reg_lambda": 5, "max_bin": 32}
 _SCREEN_ROUNDS = 40
 _TRAINED_ON = (1500, 3000)  # most events and normal rows
 _JUDGED_ON = (5000, 30_000)
@@ -78,7 +79,8 @@ class _Screen:
         self._generator_compute = compute
         self._rng = np.random.default_rng(compute.seed)
         basis = Basis.fit(table.codes, table.is_category)
-        self._folding = Folding.of(table, *sample_classes(table.y, *_TRAINED_ON, self._rng), basis)
+        kept, weight = sample_classes(table.y, *_TRAINED_ON, self._rng)
+        self._folding = Folding.of(table, basis, kept, weight, compute, with_pairs=False)
 
         judged, _ = sample_classes(table.y, *_JUDGED_ON, self._rng)
         judged = judged[np.argsort(table.fold[judged], kind="stable")]

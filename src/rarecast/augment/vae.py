@@ -8,7 +8,7 @@ import torch
 
 from rarecast.augment.task import Task
 from rarecast.models.batched import EarlyStop, Optimizer, Params, dense_layer, linear, padded
-from rarecast.models.member import Compute
+from rarecast.models.compute import Compute
 
 LATENT = 16
 BATCH_SIZE = 64
@@ -19,6 +19,11 @@ _EPOCHS_PER_CHECK = 5
 
 
 def vae(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
+    # Its few hundred small steps end before a GPU has started up.
+    return compute.placed(partial(_generate, tasks), gpu_is_faster=False)
+
+
+def _generate(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
     rng = np.random.default_rng(compute.seed)
     params = _fit([rng.permutation(task.events) for task in tasks], rng, compute.device)
     latent = _noise(rng, (len(tasks), max(task.n_rows for task in tasks)), compute.device)

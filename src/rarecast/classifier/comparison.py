@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rarecast.augment.selection import Selection
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.training import HeldOut, Model, score_forward
 from rarecast.metrics.ranking import auprc
 from rarecast.metrics.resampling import auprc_draws, interval
-from rarecast.models.member import Compute
+from rarecast.models.compute import Compute
+from rarecast.models.design import Design
 from rarecast.tables.splits import UNSEEN, fold_of_kin, row_hashes
 
 FEWEST_EVENTS = 10
@@ -52,7 +54,8 @@ def learned_rows(
 def compare(
     rows: Labelled,
     challenger: pd.DataFrame,
-    augmentation: str,
+    selection: Selection,
+    design: Design,
     champion: Model,
     known: pd.DataFrame,
     compute: Compute,
@@ -73,9 +76,9 @@ def compare(
         theirs = np.where(same_row >= 0, known["risk"].to_numpy()[same_row], np.nan)
         later = _later_half_of_news(rows.y, rows.time, known["time"].max())
         if later is not None and not np.isnan(ours[~later]).all():
-            ours, _ = score_forward(rows, later, augmentation, compute)
+            ours, _ = score_forward(rows, later, selection, design, compute)
     wanted = ~np.isnan(ours) & np.isnan(theirs)
-    theirs[wanted] = champion.unlearned_risk(rows.frame[wanted], folds[wanted])
+    theirs[wanted] = champion.unlearned_risk(rows.frame[wanted], folds[wanted], compute)
 
     judged = ~np.isnan(ours) & ~np.isnan(theirs)
     y, pair = rows.y[judged], [ours[judged], theirs[judged]]

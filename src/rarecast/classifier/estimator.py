@@ -17,8 +17,8 @@ from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.storage import load_state, save_state
 from rarecast.classifier.training import choose_augmentation, train
 from rarecast.errors import DataError, SettingsError
-from rarecast.models.devices import resolve_compute
-from rarecast.models.member import Compute
+from rarecast.models.compute import Compute
+from rarecast.models.design import Design, LossName, Preset, Seriation
 from rarecast.tables.codec import as_frame
 from rarecast.tables.labels import binary_labels, rarer_class
 
@@ -30,13 +30,24 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
+    preset : "default", "best", "slim" or "paper"
+        "best" adds slower members. "slim" distils the ensemble into one small model, which scores
+        faster. "paper" is the published method with its whole search, and is very slow.
+    time_budget : float or None
+        Seconds that `fit` may take. Members are cut short or left out, or added, to suit.
     augmentation : "auto", "none", "smote", "adasyn" or "vae"
         "auto" adds synthetic events only where they clearly help out of fold.
     positive : label or None
         The event. By default 1 or True where the labels are such, and else the rarer class.
+    seriation : "auto", "none", "greedy", "hierarchical" or "mutual_information"
+        The order in which the network sees the columns.
+    positional_embedding : bool
+    loss : "auto", "log", "focal" or "class_balanced"
+        The network's loss. The last two search the paper's grid of gamma and alpha.
     device : "auto", "cpu" or "cuda"
+        "auto" uses a GPU for the members that it speeds up, while its memory lasts.
     n_jobs : int or None
-        Threads for fitting; None is every core.
+        Threads; None is every core.
     random_state : int, RandomState or None
 
     Attributes
@@ -55,14 +66,24 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         *,
+        preset: Preset = "default",
+        time_budget: float | None = None,
         augmentation: str = "auto",
         positive: Any = None,
+        seriation: Seriation = "auto",
+        positional_embedding: bool = True,
+        loss: LossName = "auto",
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
+        self.preset = preset
+        self.time_budget = time_budget
         self.augmentation = augmentation
         self.positive = positive
+        self.seriation = seriation
+        self.positional_embedding = positional_embedding
+        self.loss = loss
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -73,6 +94,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         Rows that share a value of `groups` stay in one fold. With `time`, `evaluate` reports on
         the latest rows, which takes a second fit.
         """
+        compute = self.compute()
         frame = self._frame(X)
         if y is None:
             raise DataError(
@@ -83,25 +105,27 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
             check_classification_targets(labels if labels.dtype != object else labels.astype(str))
         classes, is_second = binary_labels(labels, len(frame))
         event = self._event_position(classes, is_second)
-        self.fit_labelled(Labelled.of(frame, is_second == event, groups, time))
+        self._fit(Labelled.of(frame, is_second == event, groups, time), None, compute)
         self.classes_, self.event_class_ = classes, classes[event]
         self._named = _has_names(X)
         return self
 
     def fit_labelled(self, rows: Labelled, selection: Selection | None = None) -> Self:
         """As `fit`, with classes 0 and 1. The stages choose the augmentation beforehand."""
-        compute = self.compute()
-        self.selection_ = selection or choose_augmentation(rows, self.augmentation, compute)
-        self.model_, self.held_out_ = train(rows, self.selection_.method, compute)
-        self.threshold_ = self.model_.threshold
+        self._fit(rows, selection, self.compute())
         self.classes_, self.event_class_ = np.array([0, 1]), 1
         self._named = True
         return self
 
+    def design(self) -> Design:
+        return Design(
+            self.preset, self.time_budget, self.seriation, self.positional_embedding, self.loss
+        )
+
     def compute(self) -> Compute:
-        """The device, threads and seed that the settings stand for."""
+        """The device, threads, seed and deadline that the settings stand for, from now."""
         require_method("augmentation", self.augmentation, "auto", "none")
-        return resolve_compute(self.device, self.n_jobs, self.random_state)
+        return Compute.of(self.device, self.n_jobs, self.random_state, self.design().time_budget)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, a column for each of `classes_`."""
@@ -122,14 +146,16 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         return evaluate(self.held_out_)
 
     @property
+    def selection_(self) -> Selection:
+        return self.model_.selection
+
+    @property
     def augmentation_(self) -> str:
         return self.selection_.method
 
     @property
     def member_weights_(self) -> dict[str, float]:
-        ensemble = self.model_.ensemble
-        shares = ensemble.blend.weights / ensemble.blend.weights.sum()
-        return dict(zip(ensemble.members, shares.tolist(), strict=True))
+        return self.model_.scorer.member_weights
 
     @property
     def n_features_in_(self) -> int:
@@ -153,7 +179,6 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
             "event_class": self.event_class_,
             "named": self._named,
             "threshold": self.threshold_,
-            "selection": self.selection_,
             "model": self.model_,
         }
         save_state(Path(folder), state)
@@ -163,7 +188,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         state = load_state(Path(folder))
         loaded = cls(**state["settings"])
         loaded.classes_, loaded.event_class_ = np.array(state["classes"]), state["event_class"]
-        loaded.selection_, loaded.model_ = state["selection"], state["model"]
+        loaded.model_ = state["model"]
         loaded.threshold_, loaded._named = state["threshold"], state["named"]
         return loaded
 
@@ -172,6 +197,12 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _fit(self, rows: Labelled, selection: Selection | None, compute: Compute) -> None:
+        design = self.design()
+        selection = selection or choose_augmentation(rows, self.augmentation, design, compute)
+        self.model_, self.held_out_ = train(rows, selection, design, compute)
+        self.threshold_ = self.model_.threshold
 
     def _event_position(self, classes: np.ndarray, is_second: np.ndarray) -> int:
         if self.positive is None:
@@ -190,7 +221,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
             frame = frame.set_axis(list(self.model_.encoder.names), axis=1)
-        return self.model_.risk(frame)
+        return self.model_.risk(frame, Compute.of("cpu", self.n_jobs, 0))
 
     def _frame(self, X: Any) -> pd.DataFrame:
         if not _has_names(X):

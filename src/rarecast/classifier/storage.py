@@ -24,10 +24,17 @@ from rarecast.files import atomic, digest, read_json, write_json
 from rarecast.models.blend import Blend
 from rarecast.models.boosting import Boosted
 from rarecast.models.ensemble import Ensemble
-from rarecast.models.features import Basis, FoldFeatures, NormalScores
+from rarecast.models.features import Basis, Columns, Scaler
+from rarecast.models.fold_features import FoldFeatures
+from rarecast.models.forest import Forest
 from rarecast.models.linear import Linear
 from rarecast.models.network import Network
+from rarecast.models.pairs import Pairs
+from rarecast.models.rates import Rates
+from rarecast.models.student import Pupil, Student
 from rarecast.models.svm import KernelMachine
+from rarecast.paper.model import PaperEnsemble, PaperMembers, Scaling, Weighted
+from rarecast.paper.network import PaperNetwork
 from rarecast.tables.codec import Codec, Column
 
 FORMAT = 1
@@ -36,8 +43,10 @@ _OUR_FILE = re.compile(r"[0-9a-f]{20}\.(npz|ubj)")
 _CLASSES: dict[str, Any] = {
     cls.__name__: cls
     for cls in (
-        Model, Encoder, Codec, Column, Ensemble, Basis, NormalScores, FoldFeatures, Blend,
-        Network, Boosted, KernelMachine, Linear, Selection, Verdict, Fidelity,
+        Model, Encoder, Codec, Column, Selection, Verdict, Fidelity,
+        Basis, Columns, Scaler, FoldFeatures, Pairs, Rates,
+        Ensemble, Blend, Network, Boosted, Forest, KernelMachine, Linear, Student, Pupil,
+        PaperEnsemble, Weighted, PaperMembers, Scaling, PaperNetwork,
     )
 }  # fmt: skip
 

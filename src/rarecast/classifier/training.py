@@ -12,45 +12,67 @@ from rarecast.augment.selection import Selection, select_augmentation
 from rarecast.classifier.preparation import Encoder, Labelled
 from rarecast.errors import TooFewEventsError
 from rarecast.metrics.ranking import best_f1_threshold
-from rarecast.models.devices import one_thread_each
-from rarecast.models.ensemble import Ensemble, fit_ensemble
+from rarecast.models.compute import Compute, one_thread_each
+from rarecast.models.design import Design
+from rarecast.models.ensemble import Ensemble, fit_ensemble, in_chunks
 from rarecast.models.folding import Coded
-from rarecast.models.member import Compute
-from rarecast.tables.splits import N_FOLDS, UNSEEN, fold_of_kin, forward_holdout
+from rarecast.models.student import Student, distil
+from rarecast.paper.model import PaperEnsemble
+from rarecast.paper.search import fit_paper
+from rarecast.paper.simplex import THRESHOLD as PAPER_THRESHOLD
+from rarecast.tables.splits import N_FOLDS, TORN, UNSEEN, fold_of_kin, forward_holdout
 
 log = logging.getLogger(__name__)
+
+Scorer = Ensemble | Student | PaperEnsemble
+_ONE_THREAD = Compute("cpu", threads=1, seed=0)
+_AUGMENTATION_SHARE = 0.2  # of a time budget
 
 
 @dataclass(frozen=True)
 class Model:
     encoder: Encoder
-    ensemble: Ensemble
+    scorer: Scorer
     threshold: float
-    augmentation: str
+    selection: Selection
 
-    def risk(self, frame: pd.DataFrame) -> np.ndarray:
-        with one_thread_each():
-            return self.ensemble.risk(self.encoder.encode(frame)) if len(frame) else np.empty(0)
+    def risk(self, frame: pd.DataFrame, compute: Compute = _ONE_THREAD) -> np.ndarray:
+        return _risk(self.scorer, self.encoder.encode(frame), np.full(len(frame), UNSEEN), compute)
 
-    def unlearned_risk(self, frame: pd.DataFrame, folds: np.ndarray) -> np.ndarray:
+    def unlearned_risk(
+        self, frame: pd.DataFrame, folds: np.ndarray, compute: Compute
+    ) -> np.ndarray:
         """Risk that cannot be recalled from a row's entity or twin.
 
         A row whose kin lay in one fold is scored by that fold's models; an UNSEEN row by all;
         a TORN one by none.
         """
-        risk = np.full(len(frame), np.nan)
-        risk[folds == UNSEEN] = self.risk(frame[folds == UNSEEN])
-        with one_thread_each():
-            codes = self.encoder.encode(frame[folds >= 0])
-            risk[folds >= 0] = self.ensemble.fold_risk(codes, folds[folds >= 0])
-        return risk
+        return _risk(self.scorer, self.encoder.encode(frame), folds, compute)
+
+
+def _risk(scorer: Scorer, codes: np.ndarray, folds: np.ndarray, compute: Compute) -> np.ndarray:
+    risk = np.full(len(codes), np.nan)
+
+    def score(rows: np.ndarray) -> None:
+        fold = int(folds[rows[0]])
+        risk[rows] = scorer.risk(codes[rows], None if fold == UNSEEN else fold)
+
+    jobs = [
+        rows
+        for fold in np.unique(folds[folds >= UNSEEN])
+        for rows in in_chunks(np.flatnonzero(folds == fold), codes.shape[1])
+    ]
+    with one_thread_each():
+        compute.map(score, jobs)
+    return risk
 
 
 @dataclass(frozen=True)
 class HeldOut:
     """For each labelled row, a score from models that did not learn from it.
 
-    With a time column, only the forward holdout is scored, and the rest is NaN.
+    With a time column, only the forward holdout is scored, and the rest is NaN. So are the rows
+    on which the paper's search chose its settings.
     """
 
     method: Literal["cross-fitted", "forward"]
@@ -62,49 +84,76 @@ class HeldOut:
     is_new_entity: np.ndarray | None = None  # to the rows before a forward holdout
 
 
-def choose_augmentation(rows: Labelled, setting: str, compute: Compute) -> Selection:
+def choose_augmentation(
+    rows: Labelled, setting: str, design: Design, compute: Compute
+) -> Selection:
     """With a time column, the choice never sees the forward holdout."""
+    if design.preset == "paper":
+        return Selection(setting, [])  # its search makes the choice, as it trains
     if rows.time is not None:
         rows = rows[~_holdout(rows, rows.time)]
     with one_thread_each():
-        return select_augmentation(rows.folded(compute.seed)[1], setting, compute)
+        table = rows.folded(compute.seed)[1]
+        return select_augmentation(table, setting, compute.share(_AUGMENTATION_SHARE))
 
 
-def train(rows: Labelled, augmentation: str, compute: Compute) -> tuple[Model, HeldOut]:
+def train(
+    rows: Labelled, selection: Selection, design: Design, compute: Compute
+) -> tuple[Model, HeldOut]:
     """A model of all rows, and the scores on which to judge it."""
     log.info("learning from %s rows with %s events", f"{len(rows.y):,}", f"{rows.y.sum():,}")
-    model, table, risk = _fit(rows, augmentation, compute)
+    share = 1 if rows.time is None else 0.5
+    model, table, risk = _fit(rows, selection, design, compute.share(share))
     if rows.time is None:
         flag = np.empty(len(risk), dtype=bool)
         for held in (table.fold == fold for fold in range(table.n_folds)):
-            flag[held] = risk[held] >= best_f1_threshold(rows.y[~held], risk[~held])
+            flag[held] = risk[held] >= _threshold(rows.y[~held], risk[~held], design)
         return model, HeldOut("cross-fitted", rows.y, risk, flag, table.groups, table.fold)
 
     later = _holdout(rows, rows.time)
-    risk, threshold = score_forward(rows, later, augmentation, compute)
+    risk, threshold = score_forward(rows, later, selection, design, compute)
     new = None if rows.entities is None else ~np.isin(rows.entities, rows.entities[~later])
     return model, HeldOut("forward", rows.y, risk, risk >= threshold, rows.groups, table.fold, new)
 
 
 def score_forward(
-    rows: Labelled, later: np.ndarray, augmentation: str, compute: Compute
+    rows: Labelled, later: np.ndarray, selection: Selection, design: Design, compute: Compute
 ) -> tuple[np.ndarray, float]:
     """Risk for the `later` rows from a model of the others, and that model's threshold."""
     log.info("learning from the earlier rows, to test on the latest %s", f"{later.sum():,}")
-    model, table, _ = _fit(rows[~later], augmentation, compute)
+    model, table, _ = _fit(rows[~later], selection, design, compute.share(0.6))
     risk = np.full(len(later), np.nan)
     folds = fold_of_kin(rows.groups[later], table.groups, table.fold)
-    risk[later] = model.unlearned_risk(rows.frame[later], folds)
+    risk[later] = model.unlearned_risk(rows.frame[later], folds, compute)
     return risk, model.threshold
 
 
-def _fit(rows: Labelled, augmentation: str, compute: Compute) -> tuple[Model, Coded, np.ndarray]:
+def _fit(
+    rows: Labelled, selection: Selection, design: Design, compute: Compute
+) -> tuple[Model, Coded, np.ndarray]:
     encoder, table = rows.folded(compute.seed)
+    risk, unscored = np.full(len(rows.y), np.nan), np.ones(len(rows.y), dtype=bool)
+    scorer: Scorer
     with one_thread_each():
-        plain = augmentation == "none"
-        synthetic = None if plain else generate_in_folds(augmentation, table, compute)
-        ensemble, risk = fit_ensemble(table, synthetic, compute)
-    return Model(encoder, ensemble, best_f1_threshold(rows.y, risk), augmentation), table, risk
+        if design.preset == "paper":
+            scorer, selection, validated = fit_paper(table, selection.method, design, compute)
+            unscored = ~validated
+        else:
+            plain = selection.method == "none"
+            synthetic = None if plain else generate_in_folds(selection.method, table, compute)
+            if design.preset == "slim":
+                teacher, _ = fit_ensemble(table, synthetic, design, compute.share(0.25))
+                scorer = distil(teacher, table, compute.share(0.85))
+            else:
+                scorer, risk = fit_ensemble(table, synthetic, design, compute)
+                unscored = np.isnan(risk)
+    rest = _risk(scorer, table.codes, np.where(unscored, table.fold, TORN), compute)
+    risk = np.where(unscored, rest, risk)
+    return Model(encoder, scorer, _threshold(rows.y, risk, design), selection), table, risk
+
+
+def _threshold(y: np.ndarray, risk: np.ndarray, design: Design) -> float:
+    return PAPER_THRESHOLD if design.preset == "paper" else best_f1_threshold(y, risk)
 
 
 def _holdout(rows: Labelled, time: np.ndarray) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from rarecast.classifier.options import Augmentation, Device
+from rarecast.classifier.options import Augmentation
 from rarecast.cli import options
 from rarecast.errors import counted
+from rarecast.models.design import Device, Preset
 from rarecast.workspace.paths import Table, Workspace
 
 if TYPE_CHECKING:
@@ -72,6 +73,8 @@ def fit(
     drop: options.Drop = None,
     date_order: options.DateOrder = None,
     decimal: options.Decimal = None,
+    preset: Annotated[Preset, Option(help="What to trade time for.")] = "default",
+    time_budget: Annotated[float | None, Option(help="Seconds that fitting may take.")] = None,
     augmentation: Annotated[Augmentation, Option(help="Synthetic events to add.")] = "auto",
     device: Annotated[Device, Option(help="Where to train.")] = "auto",
     seed: Annotated[int, Option(help="The same seed gives the same model on the CPU.")] = 0,
@@ -86,7 +89,8 @@ def fit(
     from rarecast.reports.wording import describe_chance
     from rarecast.stages.fitting import fit_file
 
-    settings = {"augmentation": augmentation, "device": device, "seed": seed}
+    settings: dict[str, object] = {"augmentation": augmentation, "device": device, "seed": seed}
+    settings |= {"preset": preset, "time_budget": time_budget}
     card = fit_file(first, file.name, out, settings)
     echo(describe_chance(card["evaluation"]))
     echo(f"Model: {out}\nReport: {out / 'index.html'}")

@@ -1,35 +1,33 @@
 """The hybrid ensemble: every member's fold models, blended and calibrated."""
 
 import logging
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 from rarecast.models.blend import Blend
-from rarecast.models.boosting import DEEP, SHALLOW, Boosted, fit_boosted
-from rarecast.models.features import Basis, FoldFeatures, View
+from rarecast.models.compute import Compute
+from rarecast.models.design import Design
+from rarecast.models.features import Basis, View
+from rarecast.models.fold_features import FoldFeatures
 from rarecast.models.folding import Coded, Folding
-from rarecast.models.linear import Linear, fit_linear
-from rarecast.models.member import Compute, Fold, held_out_logits
-from rarecast.models.network import Network
-from rarecast.models.network_training import fit_network
-from rarecast.models.svm import KernelMachine, fit_svm
+from rarecast.models.member import Fold, held_out_logits
+from rarecast.models.portfolio import AnyMember, Fitter, portfolio
 
 log = logging.getLogger(__name__)
 
-AnyMember = Network | Boosted | KernelMachine | Linear
-MEMBERS: dict[str, Callable[[list[Fold], Compute], AnyMember]] = {
-    "network": fit_network,
-    "xgboost_deep": partial(fit_boosted, settings=DEEP),
-    "xgboost_shallow": partial(fit_boosted, settings=SHALLOW),
-    "svm": fit_svm,
-    "logistic": fit_linear,
-}
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 500_000
+# Of a time budget; the rest is for blending, and for a member that cannot stop at once.
+_MEMBERS_SHARE = 0.85
+
+
+def in_chunks(rows: np.ndarray, n_columns: int) -> Iterator[np.ndarray]:
+    """As many rows at a time as should be scored at once."""
+    at_once = max(1000, _CELLS_AT_ONCE // max(n_columns, 50))
+    return (rows[start : start + at_once] for start in range(0, len(rows), at_once))
 
 
 @dataclass(frozen=True)
@@ -40,69 +38,84 @@ class Ensemble:
     blend: Blend
     fold_blends: list[Blend]  # each fitted without its own fold's rows
 
-    def risk(self, codes: np.ndarray) -> np.ndarray:
-        """The calibrated probability of an event, from all fold models."""
-        folds = range(len(self.features))
-        logits = [
-            np.mean([self._member_logits(base, fold) for fold in folds], axis=0)
-            for base in self._chunks(codes)
-        ]
-        return expit(self.blend.logit(np.vstack(logits)))
+    @property
+    def member_weights(self) -> dict[str, float]:
+        shares = self.blend.weights / self.blend.weights.sum()
+        return dict(zip(self.members, shares.tolist(), strict=True))
 
-    def fold_risk(self, codes: np.ndarray, fold_of_row: np.ndarray) -> np.ndarray:
-        """Each row's probability from one fold's models and blend, which never saw that fold."""
-        risk = np.empty(len(codes))
-        for fold in np.unique(fold_of_row):
-            rows = fold_of_row == fold
-            logits = [self._member_logits(base, fold) for base in self._chunks(codes[rows])]
-            risk[rows] = expit(self.fold_blends[fold].logit(np.vstack(logits)))
-        return risk
+    def risk(self, codes: np.ndarray, fold: int | None = None) -> np.ndarray:
+        """The calibrated probability of an event: from all fold models, or from one fold's."""
+        folds = range(len(self.features)) if fold is None else [fold]
+        base = self.basis.apply(codes)
+        logits = np.mean([self._member_logits(codes, base, k) for k in folds], axis=0)
+        return expit((self.blend if fold is None else self.fold_blends[fold]).logit(logits))
 
-    def _chunks(self, codes: np.ndarray) -> Iterator[View]:
-        at_once = max(1000, _CELLS_AT_ONCE // codes.shape[1])
-        for start in range(0, len(codes), at_once):
-            yield self.basis.apply(codes[start : start + at_once])
-
-    def _member_logits(self, base: View, fold: int) -> np.ndarray:
-        view = self.features[fold].apply(base)
+    def _member_logits(self, codes: np.ndarray, base: View, fold: int) -> np.ndarray:
+        view = self.features[fold].apply(codes, base)
         return np.column_stack([member.logit(view, fold) for member in self.members.values()])
 
 
 def fit_ensemble(
-    table: Coded, synthetic: list[np.ndarray] | None, compute: Compute
+    table: Coded, synthetic: list[np.ndarray] | None, design: Design, compute: Compute
 ) -> tuple[Ensemble, np.ndarray]:
-    """The ensemble, and each row's cross-fitted risk."""
-    folding = Folding.thinned(table, compute)
+    """The ensemble, and the cross-fitted risk of the rows that it did not thin out; else NaN."""
+    folding = Folding.thinned(table, compute, generosity=2 if design.preset == "best" else 1)
     folds = folding.folds if synthetic is None else folding.with_events(synthetic)
-
-    # Members run side by side: small matrices gain more from that than from threads within one.
-    within = replace(compute, threads=max(1, compute.threads // 4))
-
-    def fit(name: str) -> tuple[AnyMember, np.ndarray]:
-        member = MEMBERS[name](folds, within)
-        log.info("fitted %s on %d folds", name, len(folds))
-        return member, held_out_logits(member, folds)
-
-    with ThreadPoolExecutor(compute.threads) as pool:
-        members, columns = zip(*pool.map(fit, MEMBERS), strict=True)
+    fitting = _Fitting(folds, len(table.y) / len(folding.kept) - 1, compute.share(_MEMBERS_SHARE))
+    fitted = fitting.run(portfolio(design))
 
     order = np.argsort(table.fold[folding.kept], kind="stable")
-    rows, weight, logits = folding.kept[order], folding.weight[order], np.column_stack(columns)
+    rows, weight = folding.kept[order], folding.weight[order]
+    logits = np.column_stack([column for _, column in fitted.values()])
     y, fold_of_row = table.y[rows], table.fold[rows]
-    ensemble = Ensemble(
-        folding.basis,
-        folding.features,
-        dict(zip(MEMBERS, members, strict=True)),
-        Blend.fit(logits, y, weight),
-        [
-            Blend.fit(logits[others], y[others], weight[others])
-            for others in (fold_of_row != fold for fold in range(table.n_folds))
-        ],
+    blend, *fold_blends = compute.map(
+        lambda used: Blend.fit(logits[used], y[used], weight[used]),
+        [fold_of_row != fold for fold in range(-1, table.n_folds)],
     )
 
     risk = np.full(len(table.y), np.nan)
-    for fold, blend in enumerate(ensemble.fold_blends):
-        risk[rows[fold_of_row == fold]] = expit(blend.logit(logits[fold_of_row == fold]))
-    thinned_out = np.isnan(risk)
-    risk[thinned_out] = ensemble.fold_risk(table.codes[thinned_out], table.fold[thinned_out])
-    return ensemble, risk
+    for fold, own in enumerate(fold_blends):
+        risk[rows[fold_of_row == fold]] = expit(own.logit(logits[fold_of_row == fold]))
+    members = {name: member for name, (member, _) in fitted.items()}
+    return Ensemble(folding.basis, folding.features, members, blend, fold_blends), risk
+
+
+class _Fitting:
+    """Fits members side by side, while there is time both to fit them and to score with them."""
+
+    def __init__(self, folds: list[Fold], thinned_per_kept: float, compute: Compute) -> None:
+        self._folds, self._thinned_per_kept, self._compute = folds, thinned_per_kept, compute
+        self._owed: list[float] = []  # seconds that each member will need for the thinned rows
+
+    def run(self, rounds: list[dict[str, Fitter]]) -> dict[str, tuple[AnyMember, np.ndarray]]:
+        """Each member that there was time for, with its held-out logits."""
+        # The dearest first keeps all cores busy; the cheapest first gets most from a budget.
+        step = 1 if self._compute.deadline == np.inf else -1
+        jobs = [
+            (name, fit, self._compute.seed + 1000 * number, number == 0 and name == list(one)[-1])
+            for number, one in enumerate(rounds)
+            for name, fit in list(one.items())[::step]
+        ]
+        done = self._compute.map(lambda job: self._fit(*job), jobs)
+        by_name = {job[0]: result for job, result in zip(jobs, done, strict=True) if result}
+        return {name: by_name[name] for one in rounds for name in one if name in by_name}
+
+    def _fit(
+        self, name: str, fit: Fitter, seed: int, is_last_resort: bool
+    ) -> tuple[AnyMember, np.ndarray] | None:
+        # Small matrices gain more from members side by side than from threads within one.
+        compute = replace(self._left(), threads=max(1, self._compute.threads // 4), seed=seed)
+        if compute.is_late and not is_last_resort:
+            return None
+        member = fit(self._folds, compute.share(0.6))
+        started = time.monotonic()
+        logits = held_out_logits(member, self._folds)
+        owed = (time.monotonic() - started) * self._thinned_per_kept / self._compute.threads
+        if owed > max(self._left().seconds_left, 0) and not is_last_resort:
+            return None
+        self._owed.append(owed)
+        log.info("fitted %s on %d folds", name, len(self._folds))
+        return member, logits
+
+    def _left(self) -> Compute:
+        return replace(self._compute, deadline=self._compute.deadline - sum(self._owed))

@@ -47,13 +47,6 @@ class Fold:
     held: Rows  # always real
 
 
-@dataclass(frozen=True)
-class Compute:
-    device: str
-    threads: int
-    seed: int
-
-
 class Member(Protocol):
     """One model for each fold."""
 

@@ -1,103 +1,183 @@
-"""Trains the network's folds in one pass, with the rows resident on the device."""
+"""Trains the network's folds and settings in one pass, with the rows resident on the device.
+
+The leading axis holds each setting's folds in turn.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
-from torch.nn import functional
 
+from rarecast.metrics.ranking import auprc
 from rarecast.models.batched import EarlyStop, Optimizer, Params, padded
-from rarecast.models.member import Compute, Fold
+from rarecast.models.batches import Batches, resident
+from rarecast.models.compute import Compute
+from rarecast.models.losses import FOCAL_GRID, LOG_LOSS, Focal, class_weights, focal_losses
+from rarecast.models.member import Fold, held_out_logits
 from rarecast.models.network import Network, forward, initial_weights
+from rarecast.models.seriation import seriate
 
-EVENT_SHARE = 0.2
-LEARNING_RATE = 0.01
-WEIGHT_DECAY = 0.05
-MOST_CHECKS = 30
-_HELD_NORMALS_CHECKED = 1500
+_HELD_ROWS_CHECKED = 1500
+# Below this, the CPU is done before the GPU has started up.
+_ROWS_FOR_GPU = 3000
 
 
-class Batches:
-    """Draws (folds, rows) batches with a fixed share of events, without leaving the device."""
+@dataclass(frozen=True)
+class NetworkSettings:
+    seriation: str = "none"
+    positional: bool = True
+    loss: str = "log"  # the others train the whole focal grid, and keep its best
+    copies: int = 1  # of the log-loss network, from other starting weights, to be averaged
+    hidden: int = 48
+    rate: float = 0.01
+    weight_decay: float = 0.05
+    patience: int = 3
+    most_checks: int = 30
 
-    def __init__(self, folds: list[Fold], size: int, compute: Compute) -> None:
-        trains = [fold.train[np.argsort(~fold.train.y, kind="stable")] for fold in folds]
-        events = np.array([rows.y.sum() for rows in trains])[:, None]
-        normals = np.array([len(rows) for rows in trains])[:, None] - events
-        share = max(EVENT_SHARE, float(events.sum() / (events + normals).sum()))
-        is_event = np.arange(size) < np.clip(round(share * size), 1, size - 1)
-        drawn_odds = is_event.sum() / (~is_event).sum()
-        self.offset = np.array([rows.log_odds for rows in trains]) - np.log(drawn_odds)
-
-        device = compute.device
-        self.y = torch.tensor(is_event, dtype=torch.float32, device=device).expand(len(folds), -1)
-        self._x = padded([rows.view.dense for rows in trains], device).flatten(0, 1)
-        weights = [
-            rows.weight / np.where(rows.y, 1, rows.weight[~rows.y].mean()) for rows in trains
-        ]
-        self._weight = padded(weights, device).flatten()
-        fold_start = np.arange(len(folds))[:, None] * max(map(len, trains))
-        self._first = torch.tensor(fold_start + np.where(is_event, 0, events), device=device)
-        self._count = torch.tensor(np.where(is_event, events, normals), device=device)
-        self.generator = torch.Generator(device if device == "cuda" else "cpu")
-        self.generator.manual_seed(compute.seed)
-
-    def draw(self) -> tuple[torch.Tensor, torch.Tensor]:
-        shape, device = self._first.shape, self._first.device
-        lots = torch.randint(2**40, shape, generator=self.generator, device=device)
-        rows = self._first + lots % self._count
-        return self._x[rows], self._weight[rows]
+    @property
+    def losses(self) -> tuple[Focal, ...]:
+        return (LOG_LOSS,) * self.copies if self.loss == "log" else FOCAL_GRID
 
 
 class Training:
-    """One network for each fold, a step that trains them all, and their held-out loss."""
+    """A network for each setting and fold, a step that trains them all, and their held-out loss."""
 
-    def __init__(self, folds: list[Fold], batch_size: int, compute: Compute) -> None:
+    def __init__(
+        self, folds: list[Fold], settings: NetworkSettings, batch_size: int, compute: Compute
+    ) -> None:
         rng = np.random.default_rng(compute.seed)
-        initial = initial_weights(len(folds), folds[0].train.view.dense.shape[1], rng)
-        self.optimizer = Optimizer(initial, compute.device, WEIGHT_DECAY)
-        self.batches = Batches(folds, batch_size, compute)
+        losses, device = settings.losses, compute.device
+        self._rate, self._n_settings = settings.rate, len(losses)
+        self.orders = _orders(folds, settings.seriation)
+        trains = [fold.train for fold in folds]
+        helds = [fold.held.sample(_HELD_ROWS_CHECKED, rng) for fold in folds]
+        initial = initial_weights(
+            len(losses) * len(folds),
+            self.orders.shape[1],
+            rng,
+            settings.hidden,
+            settings.positional,
+        )
+        self.optimizer = Optimizer(initial, device, settings.weight_decay)
+        self.batches = Batches(trains, self.orders, len(losses), batch_size, compute)
 
-        held = [fold.held.sample(_HELD_NORMALS_CHECKED, rng) for fold in folds]
-        self._held_x = padded([rows.view.dense for rows in held], compute.device)
-        self._held_y = padded([rows.y for rows in held], compute.device)
-        self._held_weight = padded([rows.weight for rows in held], compute.device)
-        self._offset = padded(list(self.batches.offset[:, None]), compute.device)
+        # The weight of each class, normal then event, in each network's loss.
+        is_event = self.batches.is_event
+        drawn = np.bincount(is_event) / batch_size
+        emphasis = np.array(
+            [_emphasis(loss, settings.loss, rows.y, drawn) for loss in losses for rows in trains]
+        )
+        pull = emphasis * drawn
+        log_odds = np.tile([rows.log_odds for rows in trains], len(losses))
+        self.offset = (log_odds - np.log(pull[:, 1] / pull[:, 0])).reshape(len(losses), -1)
+
+        self._y = padded([is_event], device)
+        self._emphasis = padded(list(emphasis[:, is_event.astype(int)]), device)
+        gammas = [np.array([loss.gamma]) for loss in losses for _ in folds]
+        self._gamma = None if settings.loss == "log" else padded(gammas, device)
+
+        self._held_x = resident(helds, self.orders, device).repeat(len(losses), 1, 1)
+        helds *= len(losses)
+        self._held_y = padded([rows.y for rows in helds], device)
+        if settings.loss == "log":
+            # Judged as it will serve: corrected to the true event rate, on rows at that rate.
+            shift, weights = self.offset.ravel(), [rows.weight for rows in helds]
+        else:
+            # A focal logit is no log-odds, so it is judged by its own loss.
+            shift = np.zeros(len(helds))
+            weights = [
+                rows.weight * (shares / np.bincount(rows.y, rows.weight))[rows.y.astype(int)]
+                for rows, shares in zip(helds, pull, strict=True)
+            ]
+        self._held_shift = padded(list(shift[:, None]), device)
+        self._held_weight = padded(weights, device)
 
     def step(self) -> None:
         x, weight = self.batches.draw()
 
         def loss(params: Params) -> torch.Tensor:
-            logits = forward(params, x)
-            return functional.binary_cross_entropy_with_logits(logits, self.batches.y, weight)
+            losses = focal_losses(forward(params, x), self._y, self._gamma)
+            return (losses * (weight * self._emphasis)).mean()
 
-        self.optimizer.step(loss, LEARNING_RATE)
+        self.optimizer.step(loss, self._rate)
 
-    def held_loss(self) -> torch.Tensor:
+    def held_losses(self) -> torch.Tensor:
+        """Each setting's loss, pooled over its folds."""
         logits = forward(self.optimizer.params(self.optimizer.average), self._held_x)
-        return functional.binary_cross_entropy_with_logits(
-            logits + self._offset, self._held_y, self._held_weight, reduction="sum"
-        )
+        losses = focal_losses(logits + self._held_shift, self._held_y, self._gamma)
+        return (losses * self._held_weight).view(self._n_settings, -1).sum(1)
+
+    def by_setting(self, flat: torch.Tensor) -> Params:
+        """Views of `flat`, each (settings, folds, ...)."""
+        params = self.optimizer.params(flat)
+        return {
+            name: values.unflatten(0, (self._n_settings, -1)) for name, values in params.items()
+        }
 
 
-def fit_network(folds: list[Fold], compute: Compute) -> Network:
-    n_rows = len(folds[0].train)
-    batch_size = int(np.clip(n_rows // 24, 64, 256))
-    steps_per_check = int(np.clip(n_rows // batch_size, 8, 30))
-    training = Training(folds, batch_size, compute)
+def _orders(folds: list[Fold], seriation: str) -> np.ndarray:
+    orders = [seriate(fold.train.view.dense, seriation) for fold in folds]
+    width = max(map(len, orders))
+    return np.array([np.pad(o, (0, width - len(o)), constant_values=-1) for o in orders])
+
+
+def _emphasis(loss: Focal, name: str, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Class weights for batches that hold the `drawn` shares, to act as the paper's do on `y`."""
+    if name == "log":
+        return np.ones(2)
+    weights = class_weights(y, class_balanced=name == "class_balanced")
+    pull = weights * np.bincount(y) * [1 - loss.alpha, loss.alpha]
+    return pull / pull.sum() / drawn
+
+
+def fit_network(folds: list[Fold], compute: Compute, settings: NetworkSettings) -> Network:
+    work = len(folds[0].train) * len(settings.losses)
+    network, offsets = compute.placed(
+        partial(_train, folds, settings), gpu_is_faster=work >= _ROWS_FOR_GPU
+    )
+    if settings.loss == "log":
+        return network
+    y = np.concatenate([fold.held.y for fold in folds])
+    weight = np.concatenate([fold.held.weight for fold in folds])
+    grid = [
+        Network({name: w[[index]] for name, w in network.weights.items()}, network.orders, offset)
+        for index, offset in enumerate(offsets)
+    ]
+    return max(grid, key=lambda one: auprc(y, held_out_logits(one, folds), weight))
+
+
+def batch_plan(n_rows: int, device: str) -> tuple[int, int]:
+    """The batch size, and the steps between checks. A GPU takes a large batch in the same time."""
+    size = int(np.clip(n_rows // 24, 64, 256))
+    if device == "cuda":
+        size = int(np.clip(n_rows // 100, size, 1024))
+    return size, int(np.clip(n_rows // size, 8, 100 if device == "cuda" else 30))
+
+
+def _train(
+    folds: list[Fold], settings: NetworkSettings, compute: Compute
+) -> tuple[Network, np.ndarray]:
+    batch_size, steps_per_check = batch_plan(len(folds[0].train), compute.device)
+    training = Training(folds, settings, batch_size, compute)
     step = replayable(training) if compute.device == "cuda" else training.step
 
-    stop = EarlyStop(patience=3, tolerance=2e-3)
-    best = training.optimizer.average.clone()
-    for _ in range(MOST_CHECKS):
+    stops = [EarlyStop(settings.patience, tolerance=2e-3) for _ in settings.losses]
+    current = training.by_setting(training.optimizer.average)
+    best = training.by_setting(training.optimizer.average.clone())
+    for _ in range(settings.most_checks):
         for _ in range(steps_per_check):
             step()
-        if stop.is_best(training.held_loss().item()):
-            best.copy_(training.optimizer.average)
-        if stop.done:
+        # Reading these losses is the loop's only wait for the device.
+        for index, loss in enumerate(training.held_losses().tolist()):
+            if stops[index].is_best(loss):
+                for name, values in best.items():
+                    values[index] = current[name][index]
+        if compute.is_late or all(stop.done for stop in stops):
             break
-    weights = training.optimizer.params(best.cpu())
-    return Network({name: w.numpy() for name, w in weights.items()}, training.batches.offset)
+    weights = {name: values.cpu().numpy() for name, values in best.items()}
+    return Network(weights, training.orders, training.offset[0]), training.offset
 
 
 def replayable(training: Training) -> Callable[[], None]:

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from rarecast.models.compute import Compute
 from rarecast.models.features import View
-from rarecast.models.member import Compute, Fold
+from rarecast.models.member import Fold
 from rarecast.tables.splits import sample_classes
 
 # Fitting costs at least the square of the rows.
@@ -35,13 +36,15 @@ class KernelMachine:
         return np.concatenate(margins) + self.intercept[fold]
 
 
-def fit_svm(folds: list[Fold], compute: Compute) -> KernelMachine:
+def fit_svm(
+    folds: list[Fold], compute: Compute, sharpness: float = 0.5, size: int = 1
+) -> KernelMachine:
     rng = np.random.default_rng(compute.seed)
     vectors, coefficients, intercepts, gammas = [], [], [], []
     for fold in folds:
-        kept, _ = sample_classes(fold.train.y, MOST_EVENTS, MOST_NORMALS, rng)
+        kept, _ = sample_classes(fold.train.y, size * MOST_EVENTS, size * MOST_NORMALS, rng)
         x, y = fold.train.view.dense[kept], fold.train.y[kept]
-        gamma = 0.5 / max(float(x.var(axis=0).sum()), 1e-6)
+        gamma = sharpness / max(float(x.var(axis=0).sum()), 1e-6)
         machine = SVC(kernel="precomputed", class_weight="balanced", tol=0.01)
         machine.fit(rbf_kernel(x, gamma=gamma), y)
         vectors.append(x[machine.support_])

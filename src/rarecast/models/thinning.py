@@ -3,8 +3,8 @@
 import numpy as np
 import xgboost
 
-from rarecast.models.features import Basis
-from rarecast.models.member import Compute
+from rarecast.models.compute import Compute
+from rarecast.models.features import Columns
 from rarecast.tables.splits import sample_classes
 
 FEWEST_NORMALS = 12_000
@@ -13,15 +13,15 @@ _ROWS_AT_ONCE = 50_000
 
 
 def thin(
-    codes: np.ndarray, y: np.ndarray, basis: Basis, compute: Compute
+    codes: np.ndarray, y: np.ndarray, columns: Columns, compute: Compute, generosity: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the rows kept, and the rows that each stands for."""
-    budget = max(FEWEST_NORMALS, NORMALS_PER_EVENT * int(y.sum()))
+    budget = generosity * max(FEWEST_NORMALS, NORMALS_PER_EVENT * int(y.sum()))
     if (~y).sum() <= 1.2 * budget:
         return np.arange(len(y)), np.ones(len(y))
 
     rng = np.random.default_rng(compute.seed)
-    hardness = np.sqrt(_pilot_risk(codes, y, basis, compute, rng))[~y]
+    hardness = np.sqrt(_pilot_risk(codes, y, columns, compute, rng))[~y]
     # A third of the budget is spread evenly, which bounds any row's weight.
     keep = np.ones(len(y))
     keep[~y] = np.minimum(1, budget * (2 * hardness / hardness.sum() + 1 / len(hardness)) / 3)
@@ -30,17 +30,16 @@ def thin(
 
 
 def _pilot_risk(
-    codes: np.ndarray, y: np.ndarray, basis: Basis, compute: Compute, rng: np.random.Generator
+    codes: np.ndarray, y: np.ndarray, columns: Columns, compute: Compute, rng: np.random.Generator
 ) -> np.ndarray:
     """A rough model of all folds' rows. It only guides sampling, which the weights undo."""
     rows, _ = sample_classes(y, 2000, 8000, rng)
     settings = {"objective": "binary:logistic", "max_depth": 4, "max_bin": 64}
-    settings |= {"nthread": compute.threads}
-    sample = xgboost.DMatrix(basis.raw(codes[rows]), y[rows], nthread=compute.threads)
-    pilot = xgboost.train(settings, sample, num_boost_round=30)
+    sample = xgboost.DMatrix(columns.apply(codes[rows]), y[rows], nthread=compute.threads)
+    pilot = xgboost.train(settings | {"nthread": compute.threads}, sample, num_boost_round=30)
     return np.concatenate(
         [
-            pilot.inplace_predict(basis.raw(codes[start : start + _ROWS_AT_ONCE]))
+            pilot.inplace_predict(columns.apply(codes[start : start + _ROWS_AT_ONCE]))
             for start in range(0, len(y), _ROWS_AT_ONCE)
         ]
     )

@@ -14,10 +14,11 @@ log = logging.getLogger(__name__)
 
 def augment(table: Table) -> None:
     training, settings = read_training(table)
-    compute = classifier(settings).compute()
+    model = classifier(settings)
+    compute = model.compute()
     try:
         rows = labelled_rows(training, settings)
-        selection = choose_augmentation(rows, settings.model.augmentation, compute)
+        selection = choose_augmentation(rows, model.augmentation, model.design(), compute)
     except DataError as error:
         # Rows that are too few or too dull are an outcome: tomorrow's file may mend that.
         write_json(table.augmentation, {"untrained": str(error)})

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from rarecast.augment.selection import Selection
 from rarecast.classifier.comparison import FEWEST_EVENTS, compare
 from rarecast.classifier.estimator import RareEventClassifier
 from rarecast.errors import DataError, counted
@@ -16,13 +17,15 @@ def contest(table: Table, card: Card, champion: int) -> tuple[bool, str]:
     if file_digest(table.training) != card.training_hash:
         raise DataError("The challenger learned from other rows than today's. Run `dvc repro`.")
     training, settings = read_training(table)
+    challenger = classifier(settings)
     result = compare(
         labelled_rows(training, settings),
         pd.read_parquet(table.challenger / HELD_OUT),
-        card.augmentation or "none",
+        Selection(card.augmentation or "none", []),
+        challenger.design(),
         RareEventClassifier.load(table.model(champion) / MODEL).model_,
         pd.read_parquet(table.model(champion) / HELD_OUT),
-        classifier(settings).compute(),
+        challenger.compute(),
     )
     if result is None:
         return False, (

@@ -36,10 +36,8 @@ def labelled_rows(training: pd.DataFrame, settings: TableSettings) -> Labelled:
 
 
 def classifier(settings: TableSettings) -> RareEventClassifier:
-    model = settings.model
-    return RareEventClassifier(
-        augmentation=model.augmentation, device=model.device, random_state=model.seed
-    )
+    options = settings.model.model_dump()
+    return RareEventClassifier(random_state=options.pop("seed"), **options)
 
 
 def findings(model: RareEventClassifier) -> dict[str, Any]:

@@ -59,13 +59,15 @@ def fold_of_kin(groups: np.ndarray, known_groups: np.ndarray, known_fold: np.nda
     return np.where(lowest < highest, TORN, highest)[groups]
 
 
-def assign_folds(is_event: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
+def assign_folds(
+    is_event: np.ndarray, groups: np.ndarray, seed: int, most: int = N_FOLDS
+) -> np.ndarray:
     """Each row's fold. Folds get about equal events, then about equal normal rows."""
     groups = pd.factorize(groups)[0]
     events = np.bincount(groups, weights=is_event)
     normals = np.bincount(groups, weights=~is_event)
     with_events, with_normals = np.count_nonzero(events), np.count_nonzero(normals)
-    n_folds = min(N_FOLDS, int(with_events), int(with_normals))
+    n_folds = min(most, int(with_events), int(with_normals))
     if n_folds < 2:
         raise TooFewEventsError(
             f"Events occur in {with_events} and normal rows in {with_normals} independent groups "

@@ -30,6 +30,7 @@ negative: {_flow(map(_scalar, settings.negative))}
 drop: {_flow(map(_scalar, settings.drop))}
 
 model:
+  preset: {settings.model.preset}  # or best, slim, paper
   augmentation: {settings.model.augmentation}  # or none, smote, adasyn, vae
   device: {settings.model.device}  # or cpu, cuda
   seed: {settings.model.seed}

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from rarecast.classifier.options import Augmentation, Device
+from rarecast.classifier.options import Augmentation
 from rarecast.errors import SettingsError, listing, suggestion
+from rarecast.models.design import Device, LossName, Preset, Seriation
 from rarecast.tables.codec import Kind
 from rarecast.tables.dates import DateOrder
 from rarecast.tables.labels import label_key
@@ -38,7 +39,12 @@ class _Section(BaseModel):
 
 
 class ModelSettings(_Section):
+    preset: Preset = "default"
+    time_budget: float | None = Field(default=None, gt=0)
     augmentation: Augmentation = "auto"
+    seriation: Seriation = "auto"
+    positional_embedding: bool = True
+    loss: LossName = "auto"
     device: Device = "auto"
     seed: int = Field(default=0, ge=0, lt=2**32)
 

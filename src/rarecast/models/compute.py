@@ -1,0 +1,123 @@
+"""Where a fit runs, on how many threads, and for how long."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from numbers import Integral
+from threading import Lock
+from typing import Any, Self, TypeVar, get_args
+
+import torch
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
+from threadpoolctl import ThreadpoolController
+from xgboost.core import XGBoostError
+
+from rarecast.errors import SettingsError
+from rarecast.models.design import Device
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# One job at a time: another thread's work on the card would spoil a CUDA graph's capture.
+_GPU = Lock()
+
+
+@dataclass(frozen=True)
+class Compute:
+    device: str  # "auto" only where there is a GPU, and until `placed` settles it
+    threads: int
+    seed: int
+    deadline: float = math.inf  # on the clock of time.monotonic
+
+    @classmethod
+    def of(
+        cls, device: str, n_jobs: int | None, random_state: Any, seconds: float | None = None
+    ) -> Self:
+        """`n_jobs=None` is every core."""
+        if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+            raise SettingsError(f"n_jobs must be None or a whole number but 0; got {n_jobs!r}.")
+        threads = effective_n_jobs(-1 if n_jobs is None else n_jobs)
+        seed = int(check_random_state(random_state).randint(2**30))
+        return cls(_available(device), threads, seed, time.monotonic() + (seconds or math.inf))
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def is_late(self) -> bool:
+        return self.seconds_left <= 0
+
+    def share(self, fraction: float) -> Self:
+        """The same, with only a part of the time that is left."""
+        return replace(self, deadline=time.monotonic() + fraction * self.seconds_left)
+
+    def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        items = list(items)
+        if self.threads == 1 or len(items) == 1:
+            return list(map(job, items))
+        # OpenMP counts threads for each caller, so a new thread must be told again.
+        pool = ThreadPoolExecutor(self.threads, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            return list(pool.map(job, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def placed(self, job: Callable[[Self], Result], *, gpu_is_faster: bool) -> Result:
+        """Run `job` on the device asked for or, under "auto", on the one that suits it."""
+        if self.device == "cuda" or (self.device == "auto" and gpu_is_faster):
+            try:
+                with _GPU:
+                    return job(replace(self, device="cuda"))
+            except (RuntimeError, XGBoostError) as error:
+                if not _is_out_of_memory(error):
+                    raise
+                if self.device == "cuda":
+                    raise SettingsError(
+                        "The GPU ran out of memory. Free some, or use device 'auto' or 'cpu'."
+                    ) from error
+            log.info("the GPU ran out of memory; going on with the CPU")
+        return job(replace(self, device="cpu"))
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Only torch's allocator has a class for it; CUDA, cuBLAS and XGBoost say so in words."""
+    words = ("out of memory", "alloc_failed", "bad_alloc", "memory allocation error")
+    return any(word in str(error).lower() for word in words)
+
+
+def _available(device: str) -> str:
+    if device not in get_args(Device):
+        raise SettingsError(f"device must be one of {', '.join(get_args(Device))}; got {device!r}.")
+    if device == "cpu" or torch.cuda.is_available():
+        return device
+    if device == "cuda":
+        raise SettingsError(
+            f"device is 'cuda', but torch {torch.__version__} finds no GPU. "
+            "Use device 'auto' or 'cpu', or install a CUDA build of torch and a driver."
+        )
+    return "cpu"
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Hold torch and BLAS to one thread, so that results do not depend on the core count."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,1 @@
+"""The ensemble paper's method, as published: `preset="paper"`."""
