@@ -103,6 +103,9 @@ def test_a_damaged_or_newer_model_is_explained(model, tmp_path):
     ("settings", "labels", "message"),
     [
         ({"augmentation": "smot"}, y, "Did you mean 'smote'"),
+        ({"preset": "bets"}, y, "Did you mean 'best'"),
+        ({"time_budget": "1h"}, y, "number of seconds"),
+        ({"n_jobs": 0}, y, "n_jobs must be"),
         ({"device": "gpu"}, y, "auto, cpu, cuda"),
         ({}, y * 0, "one class"),
         ({}, (y.index == 0).astype(int), "at least 2"),

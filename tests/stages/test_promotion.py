@@ -115,6 +115,24 @@ def test_dropping_a_leak_replaces_the_champion_that_used_it(site):
     assert len(scores(site, lots(5))) == 5
 
 
+def test_a_champion_that_rested_on_a_leak_is_said_to(site):
+    rows = lots(signal=0)
+    site.add(rows.assign(scrapped=rows["failed"]), id="lot").run()
+
+    site.edit("drop: []", "drop: [scrapped]")
+
+    assert "no longer counts" in site.run()["decision"]["reason"]
+
+
+def test_a_slim_champion_meets_its_challengers_fairly(site):
+    site.add(lots()).edit("preset: default", "preset: slim")
+    honest = site.run()["champion"]["auprc"]
+
+    site.edit("preset: slim", "preset: default")
+
+    assert f"against {honest:.3f} on the same 400 rows" in site.run()["decision"]["reason"]
+
+
 @pytest.mark.parametrize("step", [(History, "save"), (Registry, "reconcile")])
 def test_a_run_that_dies_in_a_promotion_is_finished_by_the_next(site, monkeypatch, step):
     site.add(lots())

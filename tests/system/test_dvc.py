@@ -92,12 +92,14 @@ def test_a_new_workspace_is_private_and_runs_without_an_active_environment(tmp_p
 def test_mistakes_end_in_one_message(site, tmp_path):
     lots(30).to_csv(few := tmp_path / "few.csv", index=False)
     site.add(lots())
+    (tmp_path / "index.html").write_text("mine")
     mistakes = {
         "Did you mean 'failed'": ("add", "other", few, "--label", "faild"),
         "no file at": ("add", "other", "absent.csv", "--label", "failed"),
         "cannot name a table": ("add", "a b; c", few, "--label", "failed"),
         "Did you mean 'lots'": ("status", "lot"),
         "no champion": ("score", "lots", few, "-o", "out.csv"),
+        "index.html of its own": ("fit", few, "--label", "failed", "-o", tmp_path),
         "Too few events": ("fit", few, "--label", "failed", "-o", "model"),
     }
 

@@ -25,6 +25,7 @@ class Comparison:
     challenger_auprc: float
     champion_auprc: float
     gain_interval: tuple[float, float]
+    on_newest_rows: bool  # rather than on the rows behind the challenger's own figure
 
 
 def learned_rows(
@@ -69,6 +70,7 @@ def compare(
     )
 
     ours, theirs = challenger["risk"].to_numpy(), np.full(len(rows.y), np.nan)
+    on_newest_rows = False
     if rows.time is None:
         # One fold's models scored the challenger's rows; an average of five would be no fair match.
         folds = np.where(folds == UNSEEN, challenger["fold"] % (known["fold"].max() + 1), folds)
@@ -77,6 +79,7 @@ def compare(
         later = _later_half_of_news(rows.y, rows.time, known["time"].max())
         if later is not None and not np.isnan(ours[~later]).all():
             ours, _ = score_forward(rows, later, selection, design, compute)
+            on_newest_rows = True
     wanted = ~np.isnan(ours) & np.isnan(theirs)
     theirs[wanted] = champion.unlearned_risk(rows.frame[wanted], folds[wanted], compute)
 
@@ -86,7 +89,8 @@ def compare(
         return None
     draws = auprc_draws(y, pair, rows.groups[judged])
     gain = interval(draws[0] - draws[1])
-    return Comparison(len(y), int(y.sum()), auprc(y, pair[0]), auprc(y, pair[1]), gain)
+    figures = auprc(y, pair[0]), auprc(y, pair[1])
+    return Comparison(len(y), int(y.sum()), *figures, gain, on_newest_rows)
 
 
 def _later_half_of_news(y: np.ndarray, time: np.ndarray, known_until: float) -> np.ndarray | None:

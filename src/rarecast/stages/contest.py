@@ -38,6 +38,8 @@ def contest(table: Table, card: Card, champion: int) -> tuple[bool, str]:
         f"{counted(result.rows, 'row')} with {counted(result.events, 'event')}; the difference "
         f"lies between {low:+.3f} and {high:+.3f}."
     )
+    if result.on_newest_rows:
+        figures += " These are the newest rows; its own figure is for a longer stretch."
     if low > 0:
         return True, f"It beats version {champion}: {figures}"
     verdict = "is worse than" if high < 0 else "ties with"

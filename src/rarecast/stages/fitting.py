@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from rarecast.classifier.storage import MANIFEST
 from rarecast.errors import SettingsError
 from rarecast.reports.pages import write_model_page
 from rarecast.stages.adding import FirstFile
@@ -14,6 +15,8 @@ def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any])
     """Returns the model's findings."""
     if folder.is_file():
         raise SettingsError(f"{folder} is a file. Give -o a folder.")
+    if (folder / "index.html").exists() and not (folder / MANIFEST).exists():
+        raise SettingsError(f"{folder} holds an index.html of its own. Give -o another folder.")
     settings = TableSettings.checked(first.settings.model_dump() | {"model": options}, "")
     labelled = first.events.notna()
     training = first.frame[labelled].assign(**{settings.label: first.events[labelled]})

@@ -62,6 +62,11 @@ def _decide(table: Table, history: History, card: Card, registry: Registry) -> D
         decision.reason = (
             f"The label or columns changed, so it is tested as a first model. {reason}"
         )
+        if not decision.promoted:
+            decision.reason += (
+                f" Version {history.champion} still serves, but its figure was measured before "
+                "the change and no longer counts."
+            )
     else:
         # Only this needs torch, which a first promotion is spared.
         from rarecast.stages.contest import contest

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.tables.codec import as_dates
-from rarecast.tables.numbers import is_marker
+from rarecast.tables.markers import is_marker
 
 DateOrder = Literal["year-first", "day-first", "month-first"]
 _YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})((?:,? .*|T.*)?)$"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, TooFewEventsError, counted, listing
-from rarecast.tables.numbers import is_marker
+from rarecast.tables.markers import is_marker
 
 
 def binary_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

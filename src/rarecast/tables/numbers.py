@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rarecast.tables.markers import is_marker
+
 Decimal = Literal[".", ","]
-MARKERS = ("na", "n/a", "#n/a", "nan", "null", "none", "nil", "missing", "?", "-", "--", ".")
 _GAPS = "' \u00a0\u202f\u2019"
 _CELLS_ASKED = 200
 
@@ -19,10 +20,6 @@ def _grammar(decimal: str, thousands: str) -> str:
 
 
 _GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
-
-
-def is_marker(text: pd.Series) -> pd.Series:
-    return text.str.lower().isin(MARKERS)
 
 
 def decimal_mark(columns: Iterable[pd.Series], usual: Decimal | None) -> Decimal | None:

@@ -15,7 +15,8 @@ from pyarrow import parquet
 from rarecast.errors import DataError, listing
 from rarecast.tables.dates import DateOrder
 from rarecast.tables.delimited import read_delimited
-from rarecast.tables.numbers import MARKERS, Decimal, decimal_mark, parse_numbers
+from rarecast.tables.markers import MARKERS
+from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
 from rarecast.tables.schema import Schema, name_key
 
 MOST_BYTES = 4 << 30

@@ -10,7 +10,8 @@ import pandas as pd
 from rarecast.errors import DataError, listing
 from rarecast.tables.codec import Kind, as_dates, as_text, kind_of
 from rarecast.tables.dates import DateOrder, looks_like_date, orders_possible, parse_dates
-from rarecast.tables.numbers import Decimal, decimal_mark, is_marker, parse_numbers
+from rarecast.tables.markers import is_marker
+from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
 
 # Up to this share of a column's cells may be unreadable, and count as missing.
 MOST_UNREADABLE = 0.05

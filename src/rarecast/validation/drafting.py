@@ -19,7 +19,8 @@ from rarecast.errors import (
 from rarecast.tables.codec import Kind, as_text
 from rarecast.tables.dates import DateOrder
 from rarecast.tables.labels import label_key, read_events
-from rarecast.tables.numbers import Decimal, is_marker
+from rarecast.tables.markers import is_marker
+from rarecast.tables.numbers import Decimal
 from rarecast.tables.schema import Schema, find_column
 from rarecast.workspace.settings import TableSettings
 

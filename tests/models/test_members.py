@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn.tree import ExtraTreeClassifier
+from support import features_and_label
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from rarecast.classifier.preparation import Labelled
+from rarecast.errors import SettingsError
+from rarecast.models.compute import Compute
+from rarecast.models.folding import Folding
+from rarecast.models.forest import as_booster
+from rarecast.models.network import forward, initial_weights
+from rarecast.models.network_training import NetworkSettings, Training
+
+CPU = Compute("cpu", 1, 0)
+
+
+@pytest.fixture(scope="module")
+def folds():
+    X, y = features_and_label()
+    return Folding.thinned(Labelled.of(X, y.to_numpy(dtype=bool)).folded(0)[1], CPU).folds
+
+
+@given(st.integers(0, 1000), st.integers(1, 6))
+def test_a_converted_forest_scores_as_scikit_learn_does(seed, n_columns):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(120, n_columns)).astype(np.float32)
+    y = np.arange(120) % 4 == 0
+    trees = [ExtraTreeClassifier(min_samples_leaf=n, random_state=seed) for n in (1, 3, 200)]
+    for tree in trees:
+        tree.fit(x, y)
+    at_cuts = np.tile(trees[0].tree_.threshold.astype(np.float32)[:, None], n_columns)
+    rows = np.vstack([x, at_cuts])
+
+    expected = np.mean([tree.predict_proba(rows)[:, 1] for tree in trees], axis=0)
+
+    assert_allclose(as_booster(trees).inplace_predict(rows), expected, atol=1e-6)
+
+
+@given(st.integers(1, 40), st.booleans())
+def test_folds_trained_as_one_share_nothing(n_columns, positional):
+    rng = np.random.default_rng(0)
+    weights = initial_weights(3, n_columns, rng, 8, positional)
+    params = {name: torch.tensor(values) for name, values in weights.items()}
+    x = torch.tensor(rng.normal(size=(3, 5, n_columns)))
+
+    alone = forward({name: values[1:2] for name, values in params.items()}, x[1:2])
+
+    assert_allclose(forward(params, x)[1:2], alone)
+    assert ("position" in params) == positional
+
+
+class DevicesSeen(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.devices = set()
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        tensors = [t for t in (*arguments, result) if isinstance(t, torch.Tensor) and t.dim()]
+        self.devices |= {tensor.device.type for tensor in tensors}
+        return result
+
+
+@pytest.mark.parametrize("loss", ["log", "focal"])
+def test_training_stays_on_its_device(folds, loss):
+    # A meta tensor has no values, so a trip to the host would raise.
+    training = Training(folds, NetworkSettings(loss=loss), 32, Compute("meta", 1, 0))
+
+    with DevicesSeen() as seen:
+        training.step()
+        losses = training.held_losses()
+
+    assert seen.devices == {"meta"}
+    assert losses.shape == (9 if loss == "focal" else 1,)
+
+
+def test_auto_takes_the_gpu_only_where_it_is_faster_and_has_room():
+    def too_large(compute):
+        if compute.device == "cuda":
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return compute.device
+
+    auto, cuda = Compute("auto", 1, 0), Compute("cuda", 1, 0)
+
+    assert auto.placed(lambda compute: compute.device, gpu_is_faster=True) == "cuda"
+    assert auto.placed(lambda compute: compute.device, gpu_is_faster=False) == "cpu"
+    assert auto.placed(too_large, gpu_is_faster=True) == "cpu"
+    with pytest.raises(SettingsError, match="ran out of memory"):
+        cuda.placed(too_large, gpu_is_faster=False)
