@@ -13,7 +13,8 @@ drop: []
 
 model:
   preset: default  # or best, slim, paper
-  augmentation: auto  # or none, smote, adasyn, vae
+  augmentation: auto  # or none, or a method such as copula
+  rules: []  # that synthetic events keep, such as "systolic > diastolic"
   device: auto  # or cpu, cuda
   seed: 0
 

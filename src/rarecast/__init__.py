@@ -6,8 +6,13 @@ from typing import Any
 # Loaded on first use, so that the command line starts without torch.
 _HOMES = {
     "RareEventClassifier": "classifier.estimator",
+    "ADASYNSampler": "augment.samplers",
+    "CopulaSampler": "augment.samplers",
+    "FlowVAESampler": "augment.samplers",
+    "SMOTESampler": "augment.samplers",
+    "TabKDESampler": "augment.samplers",
     "VAESampler": "augment.samplers",
-    "synthesize": "augment.samplers",
+    "synthesize": "augment.synthesis",
     "check_fidelity": "augment.fidelity",
     "detect_drift": "drift.detection",
     "read_table": "tables.reading",

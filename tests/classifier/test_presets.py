@@ -62,7 +62,11 @@ def test_it_needs_only_the_learning_libraries(tmp_path):
     script = """
 import sys
 others = "airflow dvc duckdb evidently great_expectations mlflow pyarrow pydantic ruamel typer bs4"
-sys.modules.update(dict.fromkeys(others.split()))
+class Absent:
+    def find_spec(name, *_):
+        if name in others.split():
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent)
 import numpy, pandas, rarecast
 X = pandas.DataFrame({"a": numpy.arange(90.0), "b": list("xyz") * 30})
 rarecast.RareEventClassifier().fit(X, X["a"] > 70).save("model")

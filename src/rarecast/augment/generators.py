@@ -4,30 +4,42 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
+from rarecast.augment.copula import copula
+from rarecast.augment.flow_vae import flow_vae
 from rarecast.augment.interpolation import adasyn, smote
-from rarecast.augment.space import Layout, Space
+from rarecast.augment.layout import Layout
+from rarecast.augment.tabkde import tabkde
 from rarecast.augment.task import IneligibleError, Task
 from rarecast.augment.vae import vae
-from rarecast.errors import SettingsError, suggestion
+from rarecast.errors import SettingsError, listing, suggestion
 from rarecast.models.compute import Compute
 from rarecast.models.folding import Coded
+from rarecast.tables.rules import Rule
 
 _NORMALS_SHOWN = 3000
-_MOST_SYNTHETIC = 1000
+_MOST_DONORS = 2000
 
 
 @dataclass(frozen=True)
 class Generator:
+    name: str
     make: Callable[[list[Task], Compute], list[np.ndarray]]
     fewest_events: int
     learned: bool  # only a learned generator must pass the fidelity gate
 
 
 GENERATORS = {
-    "smote": Generator(smote, fewest_events=2, learned=False),
-    "adasyn": Generator(adasyn, fewest_events=2, learned=False),
-    "vae": Generator(vae, fewest_events=8, learned=True),
+    generator.name: generator
+    for generator in (
+        Generator("smote", smote, fewest_events=2, learned=False),
+        Generator("adasyn", adasyn, fewest_events=2, learned=False),
+        Generator("copula", copula, fewest_events=8, learned=True),
+        Generator("vae", vae, fewest_events=8, learned=True),
+        Generator("flow_vae", flow_vae, fewest_events=8, learned=True),
+        Generator("tabkde", tabkde, fewest_events=8, learned=True),
+    )
 }
 
 
@@ -38,7 +50,7 @@ def require_method(setting: str, method: str, *others: str) -> None:
 
 
 def generate(
-    method: str,
+    generator: Generator,
     codes: np.ndarray,
     y: np.ndarray,
     layout: Layout,
@@ -46,31 +58,49 @@ def generate(
     compute: Compute,
 ) -> list[np.ndarray]:
     """New events, as codes, for each order: the rows that it may learn from, and a count."""
-    generator = GENERATORS[method]
-    rng = np.random.default_rng(compute.seed)
-    spaces, tasks = [], []
-    for allowed, n_rows in orders:
+    tasks = []
+    for index, (allowed, n_rows) in enumerate(orders):
+        rng = np.random.default_rng([compute.seed, index])
         events = codes[allowed & y]
         if len(events) < generator.fewest_events:
             raise IneligibleError(
-                f"{method} needs {generator.fewest_events} events to learn from and has "
+                f"{generator.name} needs {generator.fewest_events} events to learn from and has "
                 f"{len(events)}."
             )
         normals = codes[rng.permutation(np.flatnonzero(allowed & ~y))[:_NORMALS_SHOWN]]
-        spaces.append(space := Space(layout, events))
-        tasks.append(Task(space.encode(events), space.encode(normals), n_rows))
+        # Mending a row that breaks a rule takes other rows that keep it.
+        count = max(n_rows, _MOST_DONORS // 10) if layout.rules else n_rows
+        tasks.append(Task(layout, events, normals, count, rng))
     made = generator.make(tasks, compute)
-    return [space.decode(points, rng) for space, points in zip(spaces, made, strict=True)]
+    return [_keeping(layout.rules, rows)[:n] for rows, (_, n) in zip(made, orders, strict=True)]
 
 
-def generate_in_folds(method: str, table: Coded, compute: Compute) -> list[np.ndarray]:
-    """For each fold, events made from its training rows alone; as many for every method."""
-    orders = []
-    for fold in range(table.n_folds):
-        training = table.fold != fold
-        events, normals = int(table.y[training].sum()), int((~table.y[training]).sum())
-        if normals <= events:
-            raise IneligibleError("Events are not the rarer class, so none are added.")
-        orders.append((training, min(normals - events, 3 * events, _MOST_SYNTHETIC)))
-    layout = Layout.fit(table.codes, table.is_category)
-    return generate(method, table.codes, table.y, layout, orders, compute)
+def generate_in_folds(
+    method: str, table: Coded, layout: Layout, counts: list[int], compute: Compute
+) -> list[np.ndarray]:
+    """For each fold, events made from its training rows alone."""
+    orders = [(table.fold != fold, count) for fold, count in enumerate(counts)]
+    return generate(GENERATORS[method], table.codes, table.y, layout, orders, compute)
+
+
+def _keeping(rules: tuple[Rule, ...], rows: np.ndarray) -> np.ndarray:
+    """A row that breaks a rule takes the rules' columns from the nearest row that keeps them."""
+    for rule in rules:
+        if rule.comparison == "==":
+            broken = ~rule.holds(rows)
+            rows[broken, rule.left] = rule.other_side(rows)[broken]
+    sound = np.all([np.ones(len(rows), dtype=bool), *(rule.holds(rows) for rule in rules)], axis=0)
+    if sound.all():
+        return rows
+    if not sound.any():
+        raise IneligibleError(
+            f"No synthetic row keeps {listing(rule.text for rule in rules)}. Check that the real "
+            "events do."
+        )
+    columns = np.unique([column for rule in rules for column in rule.columns])
+    values = np.ma.masked_invalid(rows[:, columns].astype(float))
+    places = ((values - values.mean(axis=0)) / values.std(axis=0)).filled(0)
+    donors = np.flatnonzero(sound)[:_MOST_DONORS]
+    nearest = donors[pairwise_distances_argmin(places[~sound], places[donors])]
+    rows[np.ix_(~sound, columns)] = rows[np.ix_(nearest, columns)]
+    return rows

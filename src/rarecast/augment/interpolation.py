@@ -3,6 +3,7 @@
 import numpy as np
 from imblearn.over_sampling import ADASYN, SMOTE
 
+from rarecast.augment.space import Space
 from rarecast.augment.task import IneligibleError, Task
 from rarecast.models.compute import Compute
 
@@ -18,18 +19,16 @@ def smote(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
 
 
 def adasyn(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
-    made = []
-    for task in tasks:
-        sampler = ADASYN(n_neighbors=_neighbours(task))
-        try:
-            rows = _new_rows(sampler, task, task.normals, compute.seed)
-        except RuntimeError as error:
-            raise IneligibleError(
-                "ADASYN needs events that border on normal rows, and these classes are cleanly "
-                "separated."
-            ) from error
-        made.append(rows)
-    return made
+    try:
+        return [
+            _new_rows(ADASYN(n_neighbors=_neighbours(task)), task, task.normals, compute.seed)
+            for task in tasks
+        ]
+    except RuntimeError as error:
+        raise IneligibleError(
+            "ADASYN needs events that border on normal rows, and these classes are cleanly "
+            "separated."
+        ) from error
 
 
 def _neighbours(task: Task) -> int:
@@ -41,6 +40,7 @@ def _new_rows(sampler: SMOTE | ADASYN, task: Task, normals: np.ndarray, seed: in
     # for each event covers that, and a random cut brings every method to the same count.
     wanted = 2 * len(task.events) + task.n_rows
     sampler.set_params(sampling_strategy={1: wanted}, random_state=seed)
+    space = Space(task.layout, task.events)
     y = np.repeat([0, 1], [len(normals), len(task.events)])
-    rows, _ = sampler.fit_resample(np.vstack([normals, task.events]), y)
-    return np.random.default_rng(seed).permutation(rows[len(y) :])[: task.n_rows]
+    points, _ = sampler.fit_resample(space.encode(np.vstack([normals, task.events])), y)
+    return task.rng.permutation(space.decode(points[len(y) :], task.rng))[: task.n_rows]

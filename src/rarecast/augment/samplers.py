@@ -1,105 +1,170 @@
-"""The generators for use on their own: frames in, frames out."""
+"""Each generator as an imbalanced-learn over-sampler that takes a mixed table as it comes."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from imblearn.over_sampling.base import BaseOverSampler
+from imblearn.utils import check_target_type
+from scipy import sparse
+from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
-from rarecast.augment.fidelity import FEWEST_ROWS, judge_fidelity
-from rarecast.augment.generators import GENERATORS, generate, require_method
-from rarecast.augment.space import Layout
+from rarecast.augment.flow_settings import AUTHORS, TUNED
+from rarecast.augment.flow_vae import flow_vae
+from rarecast.augment.generators import GENERATORS, Generator
+from rarecast.augment.synthesis import synthetic_rows
 from rarecast.errors import SettingsError
-from rarecast.models.compute import Compute, one_thread_each
-from rarecast.tables.codec import Codec, as_frame
-from rarecast.tables.labels import binary_labels, rarer_class
+from rarecast.models.compute import Compute
 
 
-def synthesize(
-    X: Any,
-    y: Any,
-    n_rows: int = 500,
-    *,
-    method: str = "auto",
-    device: str = "auto",
-    random_state: int | None = None,
-) -> pd.DataFrame:
-    """New rows of the rarer class, with `X`'s columns and types.
-
-    `method="auto"` uses the VAE if its rows pass the fidelity gate, and SMOTE otherwise.
+class _Sampler(BaseOverSampler):
     """
-    require_method("method", method, "auto")
-    if n_rows < 1:
-        raise SettingsError(f"n_rows must be at least 1; got {n_rows}.")
-    frame = as_frame(X)
-    _, is_second = binary_labels(y, len(frame))
-    is_event = is_second == rarer_class(is_second)
-    codec = Codec.fit(frame)
-    codes = codec.encode(frame, np.float64)
-    layout = Layout.fit(codes, codec.is_category)
-    compute = Compute.of(device, 1, random_state)
-
-    def make(name: str) -> np.ndarray:
-        order = (np.ones(len(frame), dtype=bool), max(n_rows, FEWEST_ROWS))
-        with one_thread_each():
-            return generate(name, codes, is_event, layout, [order], compute)[0]
-
-    if method != "auto":
-        made = make(method)
-    elif is_event.sum() < GENERATORS["vae"].fewest_events:
-        made = make("smote")
-    else:
-        made = make("vae")
-        rng = np.random.default_rng(compute.seed)
-        if not judge_fidelity(codes[is_event], made, codec.is_category, None, rng).passed:
-            made = make("smote")
-    return codec.decode(made[:n_rows], frame).set_axis(pd.DataFrame(X).columns, axis=1)
-
-
-class VAESampler(BaseEstimator):
-    """Over-sample the rarer class with the ensemble paper's VAE, as imbalanced-learn samplers do.
-
     Parameters
     ----------
-    sampling_strategy : "auto" or float
-        The wanted ratio of events to normal rows; "auto" is 1.
+    sampling_strategy : as in imbalanced-learn; "auto" brings every class up to the largest
+    rules : comparisons that synthetic rows keep, such as "discharge >= admission"
     device : "auto", "cpu" or "cuda"
-    random_state : int or None
+    random_state : int, RandomState or None
     """
+
+    _method: ClassVar[str]
 
     def __init__(
         self,
         *,
-        sampling_strategy: str | float = "auto",
+        sampling_strategy: Any = "auto",
+        rules: Iterable[str] | None = None,
         device: str = "auto",
-        random_state: int | None = None,
+        random_state: Any = None,
     ) -> None:
-        self.sampling_strategy = sampling_strategy
+        super().__init__(sampling_strategy=sampling_strategy)
+        self.rules = rules
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Work out how many rows of which class to add."""
-        ratio = 1.0 if self.sampling_strategy == "auto" else self.sampling_strategy
-        if isinstance(ratio, str) or not 0 < ratio <= 1:
-            raise SettingsError(f"sampling_strategy must be 'auto' or in (0, 1]; got {ratio!r}.")
-        classes, is_second = binary_labels(y, len(X))
-        events, normals = sorted(np.bincount(is_second))
-        self.sampling_strategy_ = {
-            classes[rarer_class(is_second)]: max(0, round(ratio * normals) - int(events))
-        }
-        return self
+    def _generator(self) -> Generator:
+        return GENERATORS[self._method]
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """`X` and `y`, followed by the synthetic events."""
-        ((label, n_rows),) = self.fit(X, y).sampling_strategy_.items()
-        if not n_rows:
-            return X, y
-        rows = synthesize(
-            X, y, n_rows, method="vae", device=self.device, random_state=self.random_state
+    def _counts(self, y: np.ndarray) -> dict[Any, int]:
+        return dict(self.sampling_strategy_)
+
+    def _check_X_y(self, X: Any, y: Any) -> tuple[Any, np.ndarray, bool]:
+        y, is_one_hot = check_target_type(y, indicate_one_vs_all=True)
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=None, accept_sparse=["csr", "csc"], ensure_all_finite=False)
+        check_consistent_length(X, y)
+        # scikit-learn refuses names of mixed types, and keeps only those that are all text.
+        named = not isinstance(X, pd.DataFrame) or all(isinstance(n, str) for n in X.columns)
+        validate_data(self, X if named else np.empty((1, X.shape[1])), skip_check_array=True)
+        return X, y, is_one_hot
+
+    def _fit_resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        frame = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+        generator, compute = self._generator(), Compute.of(self.device, 1, self.random_state)
+        parts, labels = [frame], [y]
+        for label, count in self._counts(y).items():
+            if count:
+                parts.append(
+                    synthetic_rows(frame, y == label, count, generator, self.rules, compute)
+                )
+                labels.append(np.full(count, label, dtype=y.dtype))
+        grown = pd.concat(parts, ignore_index=True)
+        if not isinstance(X, pd.DataFrame):
+            grown = grown.to_numpy(dtype=X.dtype)
+        return type(X)(grown) if sparse.issparse(X) else grown, np.concatenate(labels)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class SMOTESampler(_Sampler):
+    """SMOTE, whose rows stay whole, in range and among the real levels."""
+
+    _method = "smote"
+
+
+class ADASYNSampler(_Sampler):
+    """ADASYN, whose rows stay whole, in range and among the real levels."""
+
+    _method = "adasyn"
+
+
+class CopulaSampler(_Sampler):
+    """A mixture of local Gaussians on a copula: the most like real events, and quick."""
+
+    _method = "copula"
+
+
+class TabKDESampler(_Sampler):
+    """TabKDE: on a copula, a real row moved by a learned distance."""
+
+    _method = "tabkde"
+
+
+class VAESampler(_Sampler):
+    """The ensemble paper's VAE."""
+
+    _method = "vae"
+
+
+class FlowVAESampler(_Sampler):
+    """IFC-HFlowVAE. Of the settings below, one left at None follows the preset.
+
+    Parameters
+    ----------
+    preset : "default" or "paper"
+        "paper" follows the authors, including the count of rows that "auto" stands for.
+    prior : "none", "bootstrap" or "smote"
+        What self-circulation starts from; "none" is no circulation.
+    depth : 1, 2 or 3
+    schedule : "I" or "II"
+    fine_tune : bool
+        Whether to fine-tune a copy of the model on each cluster of events.
+    """
+
+    _method = "flow_vae"
+
+    def __init__(
+        self,
+        *,
+        preset: str = "default",
+        prior: str | None = None,
+        depth: int | None = None,
+        schedule: str | None = None,
+        fine_tune: bool | None = None,
+        sampling_strategy: Any = "auto",
+        rules: Iterable[str] | None = None,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            sampling_strategy=sampling_strategy,
+            rules=rules,
+            device=device,
+            random_state=random_state,
         )
-        grown = pd.concat([pd.DataFrame(X), rows], ignore_index=True)
-        labels = np.append(np.asarray(y), np.full(n_rows, label))
-        if isinstance(y, pd.Series):
-            labels = pd.Series(labels, name=y.name, dtype=y.dtype)
-        return grown if isinstance(X, pd.DataFrame) else grown.to_numpy(), labels
+        self.preset = preset
+        self.prior = prior
+        self.depth = depth
+        self.schedule = schedule
+        self.fine_tune = fine_tune
+
+    def _generator(self) -> Generator:
+        if self.preset not in ("default", "paper"):
+            raise SettingsError(f"preset must be 'default' or 'paper'; got {self.preset!r}.")
+        names = ("prior", "depth", "schedule", "fine_tune")
+        given = {name: value for name in names if (value := getattr(self, name)) is not None}
+        settings = replace(AUTHORS if self.preset == "paper" else TUNED, **given)
+        return replace(super()._generator(), make=partial(flow_vae, settings=settings))
+
+    def _counts(self, y: np.ndarray) -> dict[Any, int]:
+        counts = super()._counts(y)
+        if self.preset != "paper" or self.sampling_strategy != "auto":
+            return counts
+        # The authors balance only where the other class is over twice as large; else they double.
+        return {label: max(count, int(np.sum(y == label))) for label, count in counts.items()}

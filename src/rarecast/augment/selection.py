@@ -1,149 +1,197 @@
-"""Chooses an augmentation: measure each candidate, gate it, and keep it only if it helps."""
+"""Races the candidates: measure each, gate it, and keep it only where it clearly helps."""
 
 import logging
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rarecast.augment.fidelity import FEWEST_ROWS, Fidelity, judge_fidelity, tstr_auprc
+from rarecast.augment.fidelity import Fidelity
+from rarecast.augment.gate import FEWEST_ROWS, run_gate
 from rarecast.augment.generators import GENERATORS, generate_in_folds
+from rarecast.augment.layout import Layout
+from rarecast.augment.portraits import portray
+from rarecast.augment.resemblance import Resemblance, measure_resemblance
+from rarecast.augment.screen import STANDARD_ERRORS, Screen, Trial
 from rarecast.augment.task import IneligibleError
-from rarecast.metrics.ranking import auprc
-from rarecast.metrics.resampling import auprc_draws
-from rarecast.models.boosting import fit_boosted
+from rarecast.augment.usefulness import Examiner
+from rarecast.augment.verdicts import Outcome, Selection, Verdict
 from rarecast.models.compute import Compute
-from rarecast.models.features import Basis
-from rarecast.models.folding import Coded, Folding
-from rarecast.models.member import Fold
-from rarecast.tables.splits import sample_classes
+from rarecast.models.design import FAMILIES
+from rarecast.models.folding import Coded
 
 log = logging.getLogger(__name__)
 
-SMALLEST_GAIN = 0.005
-STANDARD_ERRORS = 2.0
-_SCREEN = {"max_depth": 3, "eta": 0.25, "min_child_weight": 0.5, "reg_lambda": 5, "max_bin": 32}
-_SCREEN_ROUNDS = 40
-_TRAINED_ON = (1500, 3000)  # most events and normal rows
-_JUDGED_ON = (5000, 30_000)
-
-Outcome = Literal["chosen", "no gain", "failed the gate", "ineligible", "outdone"]
+QUICK = ("smote", "adasyn", "copula")
+NEURAL = ("vae", "flow_vae")
+AMOUNTS = (1, 3)
+_MOST_EVENTS_MATCHED = 700
+_MEMBERS = {"trees": "the trees", "smooth": "the network, SVM and logistic model"}
 
 
 @dataclass(frozen=True)
-class Verdict:
-    method: str
-    outcome: Outcome
-    reason: str
-    auprc: float | None = None  # of the screening model, out of fold
-    fidelity: Fidelity | None = None
+class Brief:
+    """What a race is asked for."""
+
+    setting: str = "auto"  # or "none", or a method to use whether or not it helps
+    thorough: bool = False  # train the neural generators even if the quick ones show no gain
+    in_detail: bool = False  # take the measures, and the pictures, that only a report shows
+    standing: Selection | None = None  # a recent choice, to recheck in place of a race
 
 
-@dataclass(frozen=True)
-class Selection:
-    method: str
-    verdicts: list[Verdict]
+def synthetic_counts(table: Coded, amount: int) -> list[int]:
+    """For each fold, `amount` events for each real one, while events stay the rarer class."""
+    counts = []
+    for fold in range(table.n_folds):
+        normals, events = np.bincount(table.y[table.fold != fold], minlength=2)
+        if normals <= events:
+            raise IneligibleError("Events are not the rarer class, so none are added.")
+        counts.append(int(min(normals - events, amount * min(events, _MOST_EVENTS_MATCHED))))
+    return counts
 
 
-def select_augmentation(table: Coded, setting: str, compute: Compute) -> Selection:
-    """`setting` is "auto", "none", or a method to use whether or not it helps."""
-    if setting == "none":
+def select_augmentation(table: Coded, brief: Brief, compute: Compute) -> Selection:
+    if brief.setting == "none":
         return Selection("none", [Verdict("none", "chosen", "The settings ask for none.")])
+    if compute.is_late and brief.setting == "auto":
+        return Selection("none", [Verdict("none", "chosen", "There was no time to try others.")])
+    if brief.standing and brief.standing.method == "none":
+        # With nothing added, there is no gain to recheck.
+        reason = "No candidate did clearly better in a recent race, and few rows have come since."
+        verdicts = [Verdict("none", "chosen", reason), *brief.standing.verdicts[1:]]
+        return replace(brief.standing, verdicts=verdicts)
 
-    screen = _Screen(table, compute)
-    verdicts = []
-    for method in GENERATORS if setting == "auto" else [setting]:
-        verdicts.append(verdict := screen.judge(method, forced=setting != "auto"))
-        log.info("%s: %s", method, verdict.reason)
+    race = _Race(table, brief, compute)
+    if brief.setting != "auto":
+        return race.result([race.run(brief.setting)])
+    if brief.standing and (entry := race.run(brief.standing.method)).winners:
+        return _rechecked(brief.standing, race.result([entry]))
 
-    winners = [verdict for verdict in verdicts if verdict.outcome == "chosen"]
-    best = max(winners, key=lambda verdict: verdict.auprc or 0, default=None)
-    if best is None:
-        none = Verdict("none", "chosen", "No candidate does clearly better.", screen.plain_auprc)
-        return Selection("none", [none, *verdicts])
-    lost = f"{best.method} is used instead."
-    verdicts = [
-        replace(v, outcome="outdone", reason=lost) if v in winners and v is not best else v
-        for v in verdicts
-    ]
-    return Selection(best.method, [Verdict("none", "outdone", lost, screen.plain_auprc), *verdicts])
+    entries = compute.map(race.run, QUICK)
+    if brief.thorough or any(t.exceeds(STANDARD_ERRORS) for e in entries for t in e.trials):
+        return race.result(entries + compute.map(race.run, NEURAL))
+    spared = "No quick candidate showed a clear gain here, so it was not worth training."
+    return race.result(entries + [_Entry(method, "not tried", spared) for method in NEURAL])
 
 
-class _Screen:
-    """A small XGBoost stands in for the ensemble, on the ensemble's own folds."""
+def _rechecked(standing: Selection, now: Selection) -> Selection:
+    """The other candidates keep the verdicts and pictures of the last whole race."""
+    fresh = {verdict.method: verdict for verdict in now.verdicts}
+    verdicts = [fresh.get(verdict.method, verdict) for verdict in standing.verdicts]
+    return replace(now, verdicts=verdicts, portraits=standing.portraits)
 
-    def __init__(self, table: Coded, compute: Compute) -> None:
-        self._table = table
-        # Too little work here to pay for a trip to the GPU, or for threads.
-        self._compute = replace(compute, device="cpu", threads=1)
-        self._generator_compute = compute
-        self._rng = np.random.default_rng(compute.seed)
-        basis = Basis.fit(table.codes, table.is_category)
-        kept, weight = sample_classes(table.y, *_TRAINED_ON, self._rng)
-        self._folding = Folding.of(table, basis, kept, weight, compute, with_pairs=False)
 
-        judged, _ = sample_classes(table.y, *_JUDGED_ON, self._rng)
-        judged = judged[np.argsort(table.fold[judged], kind="stable")]
-        self._y, self._groups, self._fold = (
-            table.y[judged],
-            table.groups[judged],
-            table.fold[judged],
-        )
-        self._views = [
-            self._folding.view(table.codes[judged[self._fold == fold]], fold)
-            for fold in range(table.n_folds)
-        ]
-        self._plain = self._scores(self._folding.folds)
-        self.plain_auprc = auprc(self._y, self._plain)
+@dataclass(frozen=True)
+class _Entry:
+    method: str
+    outcome: Outcome  # "chosen" until another outdoes it
+    reason: str
+    fidelity: Fidelity | None = None
+    sample: np.ndarray | None = None
+    trials: list[Trial] = field(default_factory=list)
+    winners: list[Trial] = field(default_factory=list)  # all of one amount
 
-    def judge(self, method: str, *, forced: bool) -> Verdict:
+
+class _Race:
+    def __init__(self, table: Coded, brief: Brief, compute: Compute) -> None:
+        self._table, self._brief, self._compute = table, brief, compute
+        self._screen = Screen(table, compute)
+        self._examiner = Examiner(self._screen.folding)
+        self._layout = Layout.fit(table.codes, table.is_category, table.rules)
+        self._real = np.random.default_rng(compute.seed).permutation(table.codes[table.y])
+
+    def run(self, method: str) -> _Entry:
+        entry = self._run(method, forced=self._brief.setting != "auto")
+        log.info("%s: %s", method, entry.reason)
+        return entry
+
+    def _run(self, method: str, *, forced: bool) -> _Entry:
+        if self._compute.is_late and not forced:
+            return _Entry(method, "not tried", "The time budget ran out before its turn.")
         try:
-            synthetic = generate_in_folds(method, self._table, self._generator_compute)
+            counts = {amount: synthetic_counts(self._table, amount) for amount in AMOUNTS}
+            most = generate_in_folds(
+                method, self._table, self._layout, counts[AMOUNTS[-1]], self._compute
+            )
         except IneligibleError as error:
-            return Verdict(method, "ineligible", str(error))
+            return _Entry(method, "ineligible", str(error))
+        made = {a: [rows[:n] for rows, n in zip(most, counts[a], strict=True)] for a in AMOUNTS}
 
-        fidelity = self._fidelity(synthetic)
+        fidelity, sample = self._measure(made[AMOUNTS[0]])
         if GENERATORS[method].learned and not forced and not (fidelity and fidelity.passed):
             faults = fidelity.reasons if fidelity else ["there are too few rows to measure"]
             reason = f"Refused: {'; '.join(faults)}."
-            return Verdict(method, "failed the gate", reason, fidelity=fidelity)
+            return _Entry(method, "failed the gate", reason, fidelity, sample)
 
-        scores = self._scores(self._folding.with_events(synthetic))
-        figure = auprc(self._y, scores)
-        change = f"changes AUPRC by {figure - self.plain_auprc:+.3f}"
+        trials: list[Trial] = []
+        for family in FAMILIES:
+            for amount in AMOUNTS:
+                trials.append(self._screen.trial(family, amount, made[amount]))
+                # More of what showed no promise is not tried.
+                if forced or self._compute.is_late or not trials[-1].exceeds(1):
+                    break
         if forced:
-            return Verdict(
-                method, "chosen", f"The settings ask for it; it {change}.", figure, fidelity
-            )
-        # Winning with each fold left out in turn means that no fold's held-out scores rest on
-        # a choice that needed that fold's labels.
-        if all(self._wins(scores, self._fold != fold) for fold in range(self._table.n_folds)):
-            return Verdict(method, "chosen", f"It {change}, more than noise.", figure, fidelity)
-        return Verdict(method, "no gain", f"It {change}: no gain beyond noise.", figure, fidelity)
+            reason = f"The settings ask for it. It {_changes(trials)}."
+            return _Entry(method, "chosen", reason, fidelity, sample, trials, trials)
+        by_amount = ([t for t in trials if t.wins and t.amount == amount] for amount in AMOUNTS)
+        if winners := max(by_amount, key=_total_gain):
+            reason = f"At {winners[0].amount} for each real event, it {_changes(winners)}."
+            return _Entry(method, "chosen", reason, fidelity, sample, trials, winners)
+        best = [max((t for t in trials if t.family == f), key=lambda t: t.gain) for f in FAMILIES]
+        reason = f"No gain beyond noise: it {_changes(best)}."
+        return _Entry(method, "no gain", reason, fidelity, sample, trials)
 
-    def _scores(self, folds: list[Fold]) -> np.ndarray:
-        model = fit_boosted(folds, self._compute, _SCREEN, _SCREEN_ROUNDS)
-        return np.concatenate([model.logit(view, fold) for fold, view in enumerate(self._views)])
-
-    def _wins(self, scores: np.ndarray, rows: np.ndarray) -> bool:
-        y, pair = self._y[rows], [scores[rows], self._plain[rows]]
-        gain = auprc(y, pair[0]) - auprc(y, pair[1])
-        if gain < SMALLEST_GAIN:
-            return False
-        augmented, plain = auprc_draws(y, pair, self._groups[rows], n_draws=200)
-        return bool(gain > STANDARD_ERRORS * np.std(augmented - plain))
-
-    def _fidelity(self, synthetic: list[np.ndarray]) -> Fidelity | None:
-        table, folding = self._table, self._folding
-        real = table.codes[table.y]
+    def _measure(self, made: list[np.ndarray]) -> tuple[Fidelity | None, np.ndarray | None]:
+        table, in_detail = self._table, self._brief.in_detail
+        rng = np.random.default_rng(self._compute.seed)
         # Each fold's generator stands in for the events that it did not see.
-        unseen = np.bincount(table.fold[table.y])
-        made = np.vstack([rows[:count] for rows, count in zip(synthetic, unseen, strict=True)])
-        if len(made) < FEWEST_ROWS:
-            return None
-        without_real_events = [
-            Fold(fold.train[~fold.train.y].plus_events(folding.view(rows, index)), fold.held)
-            for index, (fold, rows) in enumerate(zip(folding.folds, synthetic, strict=True))
+        unseen = np.bincount(table.fold[table.y], minlength=table.n_folds)
+        sample = rng.permutation(np.vstack([r[:n] for r, n in zip(made, unseen, strict=True)]))
+        if len(sample) < FEWEST_ROWS:
+            return None, None
+        gate = run_gate(self._real, sample, self._layout, table.names, rng)
+        resemblance = Resemblance()
+        if in_detail:
+            resemblance = measure_resemblance(self._real, sample, self._layout)
+        usefulness = self._examiner.examine(made, in_detail=in_detail)
+        return Fidelity.of(gate, resemblance, usefulness), sample
+
+    def result(self, entries: list[_Entry]) -> Selection:
+        best = max(
+            (entry for entry in entries if entry.winners),
+            key=lambda entry: _total_gain(entry.winners),
+            default=None,
+        )
+        lost = f"{best.method} is used instead." if best else ""
+        verdicts = [
+            Verdict("none", "outdone", lost)
+            if best
+            else Verdict("none", "chosen", "No candidate does clearly better.")
         ]
-        tstr = tstr_auprc(without_real_events)
-        return judge_fidelity(real, made, table.is_category, tstr, self._rng)
+        for entry in entries:
+            if entry.winners and entry is not best:
+                entry = replace(entry, outcome="outdone", reason=f"{entry.reason} But {lost}")
+            gain = max((trial.gain for trial in entry.trials), default=None)
+            verdicts.append(
+                Verdict(entry.method, entry.outcome, entry.reason, gain, entry.fidelity)
+            )
+
+        portraits = {}
+        if self._brief.in_detail and not self._compute.is_late:
+            table = self._table
+            normals = table.codes[np.flatnonzero(~table.y)[:: 1 + len(table.y) // 3000]]
+            samples = {e.method: e.sample for e in entries if e.sample is not None}
+            portraits = portray(self._real, normals, samples, self._layout, table.names)
+        if best is None:
+            return Selection("none", verdicts, portraits=portraits)
+        families = [trial.family for trial in best.winners]
+        return Selection(best.method, verdicts, best.winners[0].amount, families, portraits)
+
+
+def _total_gain(trials: list[Trial]) -> float:
+    return sum(trial.gain for trial in trials)
+
+
+def _changes(trials: list[Trial]) -> str:
+    return "changes AUPRC by " + ", and ".join(
+        f"{trial.gain:+.3f} for {_MEMBERS[trial.family]}" for trial in trials
+    )

@@ -1,82 +1,146 @@
-"""The continuous space in which generators work, and the way back to valid rows."""
+"""The continuous spaces in which generators work, and the way back to valid rows.
 
-from dataclasses import dataclass
-from typing import Self
+A point is a row's numbers, then its missing flags, then its one-hot categories.
+"""
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+from sklearn.preprocessing import QuantileTransformer
 
-_MOST_LEVELS = 30
+from rarecast.augment.layout import Layout, slot_of
 
-
-@dataclass(frozen=True)
-class Layout:
-    """What each coordinate means. It ignores the label, so all folds can share it."""
-
-    numbers: np.ndarray
-    whole: np.ndarray  # for each number, whether it never has a fraction
-    categories: np.ndarray
-    slots: np.ndarray  # for each category: missing, its common levels, and all rarer ones
-    flagged: np.ndarray  # one number for each pattern of missing values
-    flag_of_number: np.ndarray
-
-    @classmethod
-    def fit(cls, codes: np.ndarray, is_category: np.ndarray) -> Self:
-        numbers, categories = np.flatnonzero(~is_category), np.flatnonzero(is_category)
-        whole = np.array([not np.any(codes[:, i] % 1 > 0) for i in numbers], dtype=bool)
-        slots = _slot(codes[:, categories]).max(axis=0, initial=0) + 1
-        patterns: dict[bytes, int] = {}
-        flag_of_number = np.array(
-            [patterns.setdefault(np.isnan(codes[:, i]).tobytes(), len(patterns)) for i in numbers],
-            dtype=int,
-        )
-        flagged = np.unique(flag_of_number, return_index=True)[1]
-        return cls(numbers, whole, categories, slots, flagged, flag_of_number)
-
-
-def _slot(levels: np.ndarray) -> np.ndarray:
-    return np.minimum(np.nan_to_num(levels + 1), _MOST_LEVELS + 1).astype(int)
+_QUANTILES = 400
 
 
 class Space:
-    """Standardised numbers, missing flags and one-hot categories, scaled on `rows`."""
+    """Numbers are standardised on `rows`. Levels and gaps come back as often as in `rows`."""
 
     def __init__(self, layout: Layout, rows: np.ndarray) -> None:
-        self._layout = layout
+        self.layout = layout
         self._rows = rows
-        known = np.ma.masked_invalid(rows[:, layout.numbers].astype(float))
+        self._numbers = rows[:, layout.numbers].astype(float)
+        known = np.ma.masked_invalid(self._numbers)
         spread = known.std(axis=0).filled(0)
         self._centre, self._scale = known.mean(axis=0).filled(0), np.where(spread > 0, spread, 1)
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
-        layout = self._layout
-        numbers = (codes[:, layout.numbers] - self._centre) / self._scale
+        layout = self.layout
+        numbers = codes[:, layout.numbers].astype(float)
         one_hots = [
-            _slot(codes[:, [column]]) == np.arange(slots)
+            slot_of(codes[:, [column]]) == np.arange(slots)
             for column, slots in zip(layout.categories, layout.slots, strict=True)
         ]
-        parts = [np.nan_to_num(numbers).clip(-1e4, 1e4), np.isnan(numbers[:, layout.flagged])]
-        return np.hstack([*parts, *one_hots], dtype=np.float32)
+        scores = np.nan_to_num(self._scores(numbers)).clip(-1e4, 1e4)
+        return np.hstack([scores, np.isnan(numbers[:, layout.flagged]), *one_hots], dtype="f4")
 
     def decode(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Codes that stay whole, in range and among the levels of the rows."""
-        layout = self._layout
+        layout = self.layout
         widths = [len(layout.numbers), len(layout.flagged), *layout.slots]
-        numbers, flags, *one_hots = np.split(points, np.cumsum(widths)[:-1], axis=1)
+        scores, flags, *one_hots = np.split(points.astype(float), np.cumsum(widths)[:-1], axis=1)
         codes = np.empty((len(points), self._rows.shape[1]), dtype=self._rows.dtype)
 
-        real = self._rows[:, layout.numbers]
-        numbers = (numbers * self._scale + self._centre).clip(
-            np.fmin.reduce(real), np.fmax.reduce(real)
-        )
-        numbers[:, layout.whole] = numbers[:, layout.whole].round()
-        numbers[(flags[:, layout.flag_of_number] > 0.5) & np.isnan(real).any(axis=0)] = np.nan
-        codes[:, layout.numbers] = numbers
+        is_missing = np.zeros((len(points), len(layout.flagged) + 1), dtype=bool)
+        for flag, number in enumerate(layout.flagged):
+            real = np.isnan(self._numbers[:, number]).astype(int)
+            either = np.column_stack([1 - flags[:, flag], flags[:, flag]])
+            is_missing[:, flag] = self._choose(either, real, rng)
+        scores[is_missing[:, layout.flag_of_number]] = np.nan
+        codes[:, layout.numbers] = layout.tidy(self._values(scores, rng), self._numbers)
 
         for column, one_hot in zip(layout.categories, one_hots, strict=True):
             levels = self._rows[:, column]
-            present = np.unique(_slot(levels))
-            chosen = present[one_hot[:, present].argmax(axis=1)]
-            for slot in present:
+            chosen = self._choose(one_hot, real := slot_of(levels), rng)
+            for slot in np.unique(chosen):
                 wanted = chosen == slot
-                codes[wanted, column] = rng.choice(levels[_slot(levels) == slot], wanted.sum())
+                codes[wanted, column] = rng.choice(levels[real == slot], wanted.sum())
         return codes
+
+    def _scores(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers - self._centre) / self._scale
+
+    def _values(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return scores * self._scale + self._centre
+
+    def _choose(self, scores: np.ndarray, real: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """From the rarest up, each option takes its share of the rows that lean to it most.
+
+        Giving each row its likeliest option would lose the rare ones.
+        """
+        counts = np.bincount(real)
+        options = np.argsort(counts, kind="stable")
+        ends = (np.cumsum(counts[options]) * len(scores) / len(real) + rng.random()).astype(int)
+        chosen, free = np.empty(len(scores), dtype=int), rng.permutation(len(scores))
+        for option, quota in zip(options, np.diff(ends, prepend=0), strict=True):
+            free = free[np.argsort(-scores[free, option], kind="stable")]
+            chosen[free[:quota]], free = option, free[quota:]
+        return chosen
+
+
+class CopulaSpace(Space):
+    """Only the order of a decoded column counts: its values follow the rows' own distribution."""
+
+    def _scores(self, numbers: np.ndarray) -> np.ndarray:
+        # Ranks alone would hide the gaps between clusters, and values alone are ruled by outliers.
+        normal = np.zeros(numbers.shape)
+        for index, real in enumerate(np.sort(self._numbers, axis=0).T):
+            known = real[~np.isnan(real)]
+            places = sum(np.searchsorted(known, numbers[:, index], s) for s in ("left", "right"))
+            normal[:, index] = ndtri((places / 2 + 0.5) / (len(known) + 1))
+        return (normal + super()._scores(numbers)) / 2
+
+    def _values(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        values = np.full(scores.shape, np.nan)
+        for index, real in enumerate(self._numbers.T):
+            present, known = ~np.isnan(scores[:, index]), np.sort(real[~np.isnan(real)])
+            if known.size:
+                ranks = rankdata(scores[present, index], "ordinal")
+                shares = (ranks - rng.random(len(ranks))) / max(len(ranks), 1)
+                values[present, index] = _smooth_quantiles(known, shares)
+        return values
+
+
+def _smooth_quantiles(known: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """A sample's quantiles without its accidents: spikes stay, and the rest is smoothed."""
+    values = known[(shares * len(known)).astype(int).clip(max=len(known) - 1)]
+    distinct, counts = np.unique(known, return_counts=True)
+    spikes = distinct[counts >= max(5, 0.06 * len(known))]
+    if len(distinct) - len(spikes) < 5:
+        return values
+    is_spread, to_smooth = ~np.isin(known, spikes), ~np.isin(values, spikes)
+    spread = known[is_spread][:: 1 + is_spread.sum() // _QUANTILES]
+    places = (np.arange(len(spread)) + 0.5) / len(spread)
+    # On the arcsine scale, every quantile has the same standard error: that is the bandwidth.
+    angle = 2 * np.sqrt(is_spread.sum()) * np.arcsin(np.sqrt(places))
+    kernel = np.exp(-0.5 * (angle[:, None] - angle) ** 2)
+    smoothed = np.r_[spread[0], kernel @ spread / kernel.sum(axis=1), spread[-1]]
+    among_spread = np.interp(
+        shares[to_smooth], np.linspace(0, 1, len(known) + 1), np.r_[0, is_spread.cumsum()]
+    )
+    values[to_smooth] = np.interp(among_spread / is_spread.sum(), np.r_[0, places, 1], smoothed)
+    return values
+
+
+class AuthorsSpace(Space):
+    """As IFC-HFlowVAE's authors have it: normal quantiles of both classes; the likeliest level."""
+
+    def __init__(self, layout: Layout, rows: np.ndarray, normals: np.ndarray) -> None:
+        super().__init__(layout, rows)
+        both = np.vstack([self._numbers, normals[:, layout.numbers]])
+        both[:, np.isnan(both).all(axis=0)] = 0
+        self._quantiles = QuantileTransformer(
+            n_quantiles=min(len(both), 1000), output_distribution="normal", subsample=None
+        )
+        if both.size:
+            self._quantiles.fit(both)
+
+    def _scores(self, numbers: np.ndarray) -> np.ndarray:
+        return self._quantiles.transform(numbers) if numbers.size else numbers
+
+    def _values(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self._quantiles.inverse_transform(scores) if scores.size else scores
+
+    def _choose(self, scores: np.ndarray, real: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        present = np.unique(real)
+        return present[scores[:, present].argmax(axis=1)]

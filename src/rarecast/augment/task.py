@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarecast.augment.layout import Layout
 from rarecast.errors import DataError
 
 
@@ -13,8 +14,10 @@ class IneligibleError(DataError):
 
 @dataclass(frozen=True)
 class Task:
-    """One fold's training rows, as points of its Space."""
+    """One fold's training rows, as codes. A generator answers with `n_rows` more events."""
 
+    layout: Layout
     events: np.ndarray
     normals: np.ndarray
     n_rows: int
+    rng: np.random.Generator

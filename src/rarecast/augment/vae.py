@@ -6,8 +6,17 @@ from functools import partial
 import numpy as np
 import torch
 
+from rarecast.augment.space import Space
 from rarecast.augment.task import Task
-from rarecast.models.batched import EarlyStop, Optimizer, Params, dense_layer, linear, padded
+from rarecast.models.batched import (
+    EarlyStop,
+    Optimizer,
+    Params,
+    dense_layer,
+    gaussian,
+    linear,
+    padded,
+)
 from rarecast.models.compute import Compute
 
 LATENT = 16
@@ -25,10 +34,12 @@ def vae(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
 
 def _generate(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
     rng = np.random.default_rng(compute.seed)
-    params = _fit([rng.permutation(task.events) for task in tasks], rng, compute.device)
-    latent = _noise(rng, (len(tasks), max(task.n_rows for task in tasks)), compute.device)
+    spaces = [Space(task.layout, task.events) for task in tasks]
+    events = [rng.permutation(spaces[k].encode(task.events)) for k, task in enumerate(tasks)]
+    params = _fit(events, rng, compute.device)
+    latent = gaussian(rng, (len(tasks), max(t.n_rows for t in tasks), LATENT), compute.device)
     decoded = _decode(params, latent).cpu().numpy()
-    return [rows[: task.n_rows] for rows, task in zip(decoded, tasks, strict=True)]
+    return [spaces[k].decode(decoded[k, : task.n_rows], task.rng) for k, task in enumerate(tasks)]
 
 
 def _fit(events: list[np.ndarray], rng: np.random.Generator, device: str) -> Params:
@@ -45,7 +56,7 @@ def _fit(events: list[np.ndarray], rng: np.random.Generator, device: str) -> Par
     # A tenth of each fold's events is set aside to stop on.
     n_held = max(1, min(map(len, events)) // 10)
     held = padded([rows[:n_held] for rows in events], device)
-    held_noise = _noise(rng, (n_folds, n_held), device)
+    held_noise = gaussian(rng, (n_folds, n_held, LATENT), device)
     train = padded([rows[n_held:] for rows in events], device)
     counts = np.array([len(rows) - n_held for rows in events])
 
@@ -55,7 +66,7 @@ def _fit(events: list[np.ndarray], rng: np.random.Generator, device: str) -> Par
     steps_per_check = min(30, _EPOCHS_PER_CHECK * steps_per_epoch)
     picks = torch.tensor(rng.integers(counts[:, None], size=(steps, n_folds, batch_size)))
     picks, folds = picks.to(device), torch.arange(n_folds, device=device)[:, None]
-    noise = _noise(rng, (steps, n_folds, batch_size), device)
+    noise = gaussian(rng, (steps, n_folds, batch_size, LATENT), device)
 
     stop = EarlyStop(patience=2, tolerance=5e-3)
     best = optimizer.weights.detach().clone()
@@ -69,10 +80,6 @@ def _fit(events: list[np.ndarray], rng: np.random.Generator, device: str) -> Par
             if stop.done:
                 break
     return optimizer.params(best)
-
-
-def _noise(rng: np.random.Generator, shape: tuple[int, ...], device: str) -> torch.Tensor:
-    return torch.tensor(rng.standard_normal((*shape, LATENT), dtype=np.float32), device=device)
 
 
 def _decode(params: Params, latent: torch.Tensor) -> torch.Tensor:

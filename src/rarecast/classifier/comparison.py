@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rarecast.augment.selection import Selection
+from rarecast.augment.verdicts import Selection
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.training import HeldOut, Model, score_forward
 from rarecast.metrics.ranking import auprc

@@ -11,16 +11,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from rarecast.augment.generators import require_method
-from rarecast.augment.selection import Selection
+from rarecast.augment.selection import Brief
+from rarecast.augment.verdicts import Selection
 from rarecast.classifier.evaluation import Evaluation, evaluate
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.storage import load_state, save_state
 from rarecast.classifier.training import choose_augmentation, train
-from rarecast.errors import DataError, SettingsError
+from rarecast.errors import DataError
 from rarecast.models.compute import Compute
 from rarecast.models.design import Design, LossName, Preset, Seriation
 from rarecast.tables.codec import as_frame
-from rarecast.tables.labels import binary_labels, rarer_class
+from rarecast.tables.labels import binary_labels, event_position
 
 
 class RareEventClassifier(ClassifierMixin, BaseEstimator):
@@ -35,8 +36,10 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         faster. "paper" is the published method with its whole search, and is very slow.
     time_budget : float or None
         Seconds that `fit` may take. Members are cut short or left out, or added, to suit.
-    augmentation : "auto", "none", "smote", "adasyn" or "vae"
+    augmentation : "auto", "none", "smote", "adasyn", "copula", "vae", "flow_vae" or "tabkde"
         "auto" adds synthetic events only where they clearly help out of fold.
+    rules : list of str or None
+        Comparisons that synthetic events keep, such as "systolic > diastolic".
     positive : label or None
         The event. By default 1 or True where the labels are such, and else the rarer class.
     seriation : "auto", "none", "greedy", "hierarchical" or "mutual_information"
@@ -69,6 +72,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         preset: Preset = "default",
         time_budget: float | None = None,
         augmentation: str = "auto",
+        rules: list[str] | None = None,
         positive: Any = None,
         seriation: Seriation = "auto",
         positional_embedding: bool = True,
@@ -80,6 +84,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         self.preset = preset
         self.time_budget = time_budget
         self.augmentation = augmentation
+        self.rules = rules
         self.positive = positive
         self.seriation = seriation
         self.positional_embedding = positional_embedding
@@ -104,8 +109,8 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         if not pd.isna(labels).any():
             check_classification_targets(labels if labels.dtype != object else labels.astype(str))
         classes, is_second = binary_labels(labels, len(frame))
-        event = self._event_position(classes, is_second)
-        self._fit(Labelled.of(frame, is_second == event, groups, time), None, compute)
+        event = event_position(classes, is_second, self.positive)
+        self._fit(Labelled.of(frame, is_second == event, groups, time, self.rules), None, compute)
         self.classes_, self.event_class_ = classes, classes[event]
         self._named = _has_names(X)
         return self
@@ -200,16 +205,11 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit(self, rows: Labelled, selection: Selection | None, compute: Compute) -> None:
         design = self.design()
-        selection = selection or choose_augmentation(rows, self.augmentation, design, compute)
+        selection = selection or choose_augmentation(
+            rows, Brief(self.augmentation), design, compute
+        )
         self.model_, self.held_out_ = train(rows, selection, design, compute)
         self.threshold_ = self.model_.threshold
-
-    def _event_position(self, classes: np.ndarray, is_second: np.ndarray) -> int:
-        if self.positive is None:
-            return 1 if classes.tolist() == [0, 1] else rarer_class(is_second)
-        if self.positive not in classes.tolist():
-            raise SettingsError(f"positive={self.positive!r} is not one of y's two labels.")
-        return int(classes.tolist().index(self.positive))
 
     def _risk(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

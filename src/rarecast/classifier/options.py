@@ -2,4 +2,5 @@
 
 from typing import Literal
 
-Augmentation = Literal["auto", "none", "smote", "adasyn", "vae"]
+Method = Literal["auto", "smote", "adasyn", "copula", "vae", "flow_vae", "tabkde"]
+Augmentation = Literal["none", Method]

@@ -9,6 +9,7 @@ import pandas as pd
 from rarecast.errors import DataError, listing
 from rarecast.models.folding import Coded
 from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
+from rarecast.tables.rules import read_rules
 from rarecast.tables.splits import assign_folds, link_rows
 
 # A raw timestamp only ever grows, so a model could learn nothing lasting from it.
@@ -59,25 +60,47 @@ class Labelled:
     entities: np.ndarray | None
     time: np.ndarray | None
     groups: np.ndarray
+    rules: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, y: np.ndarray, entities: Any = None, time: Any = None) -> Self:
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        y: np.ndarray,
+        entities: Any = None,
+        time: Any = None,
+        rules: Any = None,
+    ) -> Self:
         for name, values in (("groups", entities), ("time", time)):
             if values is not None and np.shape(values) != (len(y),):
                 raise DataError(f"{name} must hold one value for each of {len(y)} rows.")
         owners = None if entities is None else pd.factorize(pd.Series(entities))[0]
         moments = None if time is None else _moments(pd.Series(time))
-        groups = link_rows(Encoder.fit(frame).encode(frame), y, owners)
-        return cls(frame, y, owners, moments, groups)
+        encoder = Encoder.fit(frame)
+        groups = link_rows(encoder.encode(frame), y, owners)
+        return cls(frame, y, owners, moments, groups, _binding(rules, frame, encoder))
 
     def __getitem__(self, rows: np.ndarray) -> "Labelled":
         entities, time = (None if v is None else v[rows] for v in (self.entities, self.time))
-        return Labelled(self.frame[rows], self.y[rows], entities, time, self.groups[rows])
+        return Labelled(
+            self.frame[rows], self.y[rows], entities, time, self.groups[rows], self.rules
+        )
 
     def folded(self, seed: int) -> tuple[Encoder, Coded]:
         encoder = Encoder.fit(self.frame)
         codes, folds = encoder.encode(self.frame), assign_folds(self.y, self.groups, seed)
-        return encoder, Coded(codes, encoder.codec.is_category, self.y, self.groups, folds)
+        codec = encoder.codec
+        rules = read_rules(self.rules, codec)
+        table = Coded(codes, codec.is_category, self.y, self.groups, folds, codec.names, rules)
+        return encoder, table
+
+
+def _binding(rules: Any, frame: pd.DataFrame, encoder: Encoder) -> tuple[str, ...]:
+    """The members see only a date's hour, day and month, on which a rule has no bearing."""
+    codec = Codec.fit(frame if rules else frame.iloc[:, :0])
+    return tuple(
+        r.text for r in read_rules(rules, codec) if codec.names[r.left] not in encoder.dates
+    )
 
 
 def _moments(time: pd.Series) -> np.ndarray:

@@ -16,7 +16,7 @@ import numpy as np
 import xgboost
 
 from rarecast.augment.fidelity import Fidelity
-from rarecast.augment.selection import Selection, Verdict
+from rarecast.augment.verdicts import Selection, Verdict
 from rarecast.classifier.preparation import Encoder
 from rarecast.classifier.training import Model
 from rarecast.errors import DataError

@@ -1,19 +1,22 @@
 """Choosing an augmentation and fitting: the steps that the estimator and the stages share."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from rarecast.augment.generators import generate_in_folds
-from rarecast.augment.selection import Selection, select_augmentation
+from rarecast.augment.layout import Layout
+from rarecast.augment.selection import Brief, select_augmentation, synthetic_counts
+from rarecast.augment.task import IneligibleError
+from rarecast.augment.verdicts import Selection
 from rarecast.classifier.preparation import Encoder, Labelled
 from rarecast.errors import TooFewEventsError
 from rarecast.metrics.ranking import best_f1_threshold
 from rarecast.models.compute import Compute, one_thread_each
-from rarecast.models.design import Design
+from rarecast.models.design import Design, Family
 from rarecast.models.ensemble import Ensemble, fit_ensemble, in_chunks
 from rarecast.models.folding import Coded
 from rarecast.models.student import Student, distil
@@ -85,16 +88,16 @@ class HeldOut:
 
 
 def choose_augmentation(
-    rows: Labelled, setting: str, design: Design, compute: Compute
+    rows: Labelled, brief: Brief, design: Design, compute: Compute
 ) -> Selection:
     """With a time column, the choice never sees the forward holdout."""
     if design.preset == "paper":
-        return Selection(setting, [])  # its search makes the choice, as it trains
+        return Selection(brief.setting, [])  # its search makes the choice, as it trains
     if rows.time is not None:
         rows = rows[~_holdout(rows, rows.time)]
     with one_thread_each():
-        table = rows.folded(compute.seed)[1]
-        return select_augmentation(table, setting, compute.share(_AUGMENTATION_SHARE))
+        table, brief = rows.folded(compute.seed)[1], replace(brief, thorough=design.is_thorough)
+        return select_augmentation(table, brief, compute.share(_AUGMENTATION_SHARE))
 
 
 def train(
@@ -139,8 +142,7 @@ def _fit(
             scorer, selection, validated = fit_paper(table, selection.method, design, compute)
             unscored = ~validated
         else:
-            plain = selection.method == "none"
-            synthetic = None if plain else generate_in_folds(selection.method, table, compute)
+            synthetic = _synthetic(table, selection, compute)
             if design.preset == "slim":
                 teacher, _ = fit_ensemble(table, synthetic, design, compute.share(0.25))
                 scorer = distil(teacher, table, compute.share(0.85))
@@ -150,6 +152,20 @@ def _fit(
     rest = _risk(scorer, table.codes, np.where(unscored, table.fold, TORN), compute)
     risk = np.where(unscored, rest, risk)
     return Model(encoder, scorer, _threshold(rows.y, risk, design), selection), table, risk
+
+
+def _synthetic(table: Coded, selection: Selection, compute: Compute) -> dict[Family, list]:
+    if selection.method == "none":
+        return {}
+    layout = Layout.fit(table.codes, table.is_category, table.rules)
+    try:
+        counts = synthetic_counts(table, selection.amount)
+        made = generate_in_folds(selection.method, table, layout, counts, compute.share(0.2))
+    except IneligibleError as error:
+        # With a time column, the choice was made on other rows than these.
+        log.info("no synthetic events for these rows: %s", error)
+        return {}
+    return dict.fromkeys(selection.families, made)
 
 
 def _threshold(y: np.ndarray, risk: np.ndarray, design: Design) -> float:

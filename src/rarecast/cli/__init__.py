@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rarecast.cli import inspecting, starting, working
+from rarecast.cli import inspecting, starting, synthetic, working
 from rarecast.errors import RarecastError
 from rarecast.workspace.tools import TELEMETRY_OFF
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     # The pretty form can print local variables, which hold users' rows.
     pretty_exceptions_enable=False,
 )
-for commands in (starting.commands, working.commands, inspecting.commands):
+for commands in (starting.commands, working.commands, synthetic.commands, inspecting.commands):
     app.add_typer(commands)
 app.add_typer(starting.demo, name="demo")
 

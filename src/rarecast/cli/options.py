@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from rarecast.errors import SettingsError
+
 TableName = Annotated[str, Argument(metavar="TABLE", help="The table's name.")]
 AnyTable = Annotated[str | None, Argument(metavar="[TABLE]", help="One table; by default, all.")]
 File = Annotated[Path, Argument(metavar="FILE", help="A CSV or Parquet file.")]
@@ -25,3 +27,14 @@ DateOrder = Annotated[
     Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024, if asked.")
 ]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark in 1,234, if asked.")]
+
+
+def check_output(out: Path) -> None:
+    # An output is renamed into place, which would replace a pipe or a device with a file.
+    if out.exists() and not out.is_file():
+        raise SettingsError(f"{out} is not a plain file. Give -o a file's name.")
+    for root in (folder for folder in out.resolve().parents if (folder / "dvc.yaml").is_file()):
+        if any(out.resolve().is_relative_to(root / name) for name in ("data", "inbox")):
+            raise SettingsError(
+                f"{out} would be taken for a table's own rows. Give -o another folder."
+            )

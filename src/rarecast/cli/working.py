@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option, Typer, echo
 
 from rarecast.cli import options
-from rarecast.errors import RarecastError, SettingsError, counted, listing
+from rarecast.errors import RarecastError, counted, listing
 from rarecast.files import copy_file
 from rarecast.workspace.paths import Table, Workspace
 
@@ -45,7 +45,7 @@ def score(
     from rarecast.stages.champion import score_file
 
     table = Workspace.find().table(name)
-    _check_output(table, out)
+    options.check_output(out)
     scores = score_file(table, file, out)
     flagged = int(scores.iloc[:, -2].sum())
     echo(f"Scored {counted(len(scores), 'row')} and flagged {flagged:,}: {out}")
@@ -60,20 +60,12 @@ def features(
     from rarecast.stages.dispatch import run_stage
 
     table = Workspace.find().table(name)
-    _check_output(table, out)
+    options.check_output(out)
     logging.getLogger("rarecast.stages.dispatch").setLevel(logging.WARNING)
     for needed in ("validate", "features"):
         run_stage(needed, table)
     copy_file(table.training, out)
     echo(f"Wrote {out}")
-
-
-def _check_output(table: Table, out: Path) -> None:
-    # An output is renamed into place, which would replace a pipe or a device with a file.
-    if out.exists() and not out.is_file():
-        raise SettingsError(f"{out} is not a plain file. Give -o a file's name.")
-    if any(out.resolve().is_relative_to(f.parent.resolve()) for f in (table.data, table.inbox)):
-        raise SettingsError(f"{out} would be taken for a table's own rows. Give -o another folder.")
 
 
 @commands.command(hidden=True)

@@ -32,6 +32,10 @@ def padded(blocks: list[np.ndarray], device: str) -> torch.Tensor:
     return stack
 
 
+def gaussian(rng: np.random.Generator, shape: tuple[int, ...], device: str) -> torch.Tensor:
+    return torch.tensor(rng.standard_normal(shape, dtype=np.float32), device=device)
+
+
 class Optimizer:
     """AdamW over all weights as one vector, with a running average of them.
 
@@ -39,7 +43,13 @@ class Optimizer:
     of a small table's fit.
     """
 
-    def __init__(self, initial: dict[str, np.ndarray], device: str, weight_decay: float = 0.0):
+    def __init__(
+        self,
+        initial: dict[str, np.ndarray],
+        device: str,
+        weight_decay: float = 0.0,
+        forgetting: float = 0.01,  # 1 - Adam's second beta
+    ) -> None:
         self._shapes = {name: values.shape for name, values in initial.items()}
         flat = np.concatenate([values.ravel() for values in initial.values()])
         self.weights = torch.tensor(flat, dtype=torch.float32, device=device, requires_grad=True)
@@ -47,7 +57,7 @@ class Optimizer:
         self._momentum = torch.zeros_like(self.average)
         self._power = torch.zeros_like(self.average)
         self._steps = torch.zeros((), device=device)
-        self._weight_decay = weight_decay
+        self._weight_decay, self._forgetting = weight_decay, forgetting
 
     def params(self, flat: torch.Tensor) -> Params:
         pieces = flat.split([math.prod(shape) for shape in self._shapes.values()])
@@ -61,7 +71,8 @@ class Optimizer:
         with torch.no_grad():
             self._steps += 1
             self._momentum.lerp_(gradient, 0.1 / (1 - 0.9**self._steps))
-            self._power.lerp_(gradient.square_(), 0.01 / (1 - 0.99**self._steps))
+            unbiased = self._forgetting / (1 - (1 - self._forgetting) ** self._steps)
+            self._power.lerp_(gradient.square_(), unbiased)
             self.weights.mul_(1 - rate * self._weight_decay)
             self.weights.addcdiv_(self._momentum, self._power.sqrt().add_(1e-8), value=-rate)
             # The average spans about the last fifth of the steps so far.

@@ -9,6 +9,8 @@ from rarecast.errors import SettingsError, suggestion
 Preset = Literal["default", "best", "slim", "paper"]
 Seriation = Literal["auto", "none", "greedy", "hierarchical", "mutual_information"]
 LossName = Literal["auto", "log", "focal", "class_balanced"]
+Family = Literal["trees", "smooth"]  # members that answer alike to synthetic events
+FAMILIES: tuple[Family, ...] = get_args(Family)
 Device = Literal["auto", "cpu", "cuda"]
 
 

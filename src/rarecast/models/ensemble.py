@@ -10,12 +10,12 @@ from scipy.special import expit
 
 from rarecast.models.blend import Blend
 from rarecast.models.compute import Compute
-from rarecast.models.design import Design
+from rarecast.models.design import FAMILIES, Design, Family
 from rarecast.models.features import Basis, View
 from rarecast.models.fold_features import FoldFeatures
 from rarecast.models.folding import Coded, Folding
 from rarecast.models.member import Fold, held_out_logits
-from rarecast.models.portfolio import AnyMember, Fitter, portfolio
+from rarecast.models.portfolio import AnyMember, Fitter, family_of, portfolio
 
 log = logging.getLogger(__name__)
 
@@ -56,11 +56,12 @@ class Ensemble:
 
 
 def fit_ensemble(
-    table: Coded, synthetic: list[np.ndarray] | None, design: Design, compute: Compute
+    table: Coded, synthetic: dict[Family, list[np.ndarray]], design: Design, compute: Compute
 ) -> tuple[Ensemble, np.ndarray]:
     """The ensemble, and the cross-fitted risk of the rows that it did not thin out; else NaN."""
     folding = Folding.thinned(table, compute, generosity=2 if design.preset == "best" else 1)
-    folds = folding.folds if synthetic is None else folding.with_events(synthetic)
+    folds = dict.fromkeys(FAMILIES, folding.folds)
+    folds |= {family: folding.with_events(events) for family, events in synthetic.items()}
     fitting = _Fitting(folds, len(table.y) / len(folding.kept) - 1, compute.share(_MEMBERS_SHARE))
     fitted = fitting.run(portfolio(design))
 
@@ -83,7 +84,9 @@ def fit_ensemble(
 class _Fitting:
     """Fits members side by side, while there is time both to fit them and to score with them."""
 
-    def __init__(self, folds: list[Fold], thinned_per_kept: float, compute: Compute) -> None:
+    def __init__(
+        self, folds: dict[Family, list[Fold]], thinned_per_kept: float, compute: Compute
+    ) -> None:
         self._folds, self._thinned_per_kept, self._compute = folds, thinned_per_kept, compute
         self._owed: list[float] = []  # seconds that each member will need for the thinned rows
 
@@ -107,14 +110,15 @@ class _Fitting:
         compute = replace(self._left(), threads=max(1, self._compute.threads // 4), seed=seed)
         if compute.is_late and not is_last_resort:
             return None
-        member = fit(self._folds, compute.share(0.6))
+        folds = self._folds[family_of(name)]
+        member = fit(folds, compute.share(0.6))
         started = time.monotonic()
-        logits = held_out_logits(member, self._folds)
+        logits = held_out_logits(member, folds)
         owed = (time.monotonic() - started) * self._thinned_per_kept / self._compute.threads
         if owed > max(self._left().seconds_left, 0) and not is_last_resort:
             return None
         self._owed.append(owed)
-        log.info("fitted %s on %d folds", name, len(self._folds))
+        log.info("fitted %s on %d folds", name, len(folds))
         return member, logits
 
     def _left(self) -> Compute:

@@ -11,6 +11,7 @@ from rarecast.models.fold_features import FoldFeatures
 from rarecast.models.member import Fold, Rows
 from rarecast.models.rates import Rates
 from rarecast.models.thinning import thin
+from rarecast.tables.rules import Rule
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Coded:
     y: np.ndarray
     groups: np.ndarray
     fold: np.ndarray
+    names: list[str]
+    rules: tuple[Rule, ...] = ()  # for synthetic rows
 
     @property
     def n_folds(self) -> int:

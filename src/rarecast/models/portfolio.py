@@ -6,7 +6,7 @@ from functools import partial
 
 from rarecast.models.boosting import DEEP, SHALLOW, Boosted, fit_boosted
 from rarecast.models.compute import Compute
-from rarecast.models.design import Design
+from rarecast.models.design import Design, Family
 from rarecast.models.forest import Forest, fit_forest
 from rarecast.models.linear import Linear, fit_linear
 from rarecast.models.member import Fold
@@ -16,6 +16,10 @@ from rarecast.models.svm import KernelMachine, fit_svm
 
 AnyMember = Network | Boosted | Forest | KernelMachine | Linear
 Fitter = Callable[[list[Fold], Compute], AnyMember]
+
+
+def family_of(member: str) -> Family:
+    return "trees" if member.startswith(("xgboost", "extra_trees")) else "smooth"
 
 
 def portfolio(design: Design) -> list[dict[str, Fitter]]:

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from rarecast.augment.generators import generate
-from rarecast.augment.selection import Selection, Verdict
-from rarecast.augment.space import Layout
+from rarecast.augment.generators import GENERATORS, generate
+from rarecast.augment.layout import Layout
 from rarecast.augment.task import IneligibleError
+from rarecast.augment.verdicts import Selection, Verdict
 from rarecast.errors import TooFewEventsError
 from rarecast.metrics.ranking import auprc
 from rarecast.models.compute import Compute
@@ -74,9 +74,9 @@ class Split:
         codes, y = self.table.codes, self.table.y
         train, train_y = codes[self.trains], y[self.trains]
         if augmentation != "none":
-            layout = Layout.fit(codes, self.table.is_category)
+            layout = Layout.fit(codes, self.table.is_category, self.table.rules)
             orders = [(self.trains, SYNTHETIC_ROWS)]
-            (made,) = generate(augmentation, codes, y, layout, orders, compute)
+            (made,) = generate(GENERATORS[augmentation], codes, y, layout, orders, compute)
             train, train_y = np.vstack([train, made]), np.append(train_y, [True] * len(made))
         validation = self.scaling.apply(codes[self.validates]), y[self.validates]
         return (self.scaling.apply(train), train_y), validation
@@ -129,7 +129,7 @@ def fit_paper(
     refusals = []
     for method in AUGMENTATIONS if augmentation == "auto" else [augmentation]:
         if trials and searching.is_late:
-            refusals.append(Verdict(method, "ineligible", "The time budget ran out before it."))
+            refusals.append(Verdict(method, "not tried", "The time budget ran out before it."))
             continue
         try:
             trials.append(run_trial(split, method, grid(design), searching))
@@ -156,7 +156,7 @@ def _verdict(trial: Trial, is_best: bool) -> Verdict:
     f1, figure = trial.merit
     loss = trial.setting.loss
     reason = (
-        f"Its validation F1 is {f1:.3f}, at width {trial.setting.width}, gamma {loss.gamma} and "
-        f"alpha {loss.alpha}."
+        f"On the validation rows, F1 is {f1:.3f} and AUPRC {figure:.3f}, at width "
+        f"{trial.setting.width}, gamma {loss.gamma} and alpha {loss.alpha}."
     )
-    return Verdict(trial.augmentation, "chosen" if is_best else "outdone", reason, figure)
+    return Verdict(trial.augmentation, "chosen" if is_best else "outdone", reason)

@@ -23,6 +23,7 @@ class Card(Record):
     threshold: float | None = None
     augmentation: str | None = None
     verdicts: list[dict[str, Any]] = []
+    portraits: dict[str, Any] = {}
     member_weights: dict[str, float] = {}
     evaluation: dict[str, Any] = {}
 

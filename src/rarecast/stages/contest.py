@@ -1,14 +1,15 @@
 """The challenger against the champion. A tie keeps the champion."""
 
+from dataclasses import replace
+
 import pandas as pd
 
-from rarecast.augment.selection import Selection
 from rarecast.classifier.comparison import FEWEST_EVENTS, compare
 from rarecast.classifier.estimator import RareEventClassifier
 from rarecast.errors import DataError, counted
-from rarecast.files import file_digest
+from rarecast.files import file_digest, read_json
 from rarecast.registry.history import HELD_OUT, MODEL, Card
-from rarecast.stages.learning import classifier, labelled_rows, read_training
+from rarecast.stages.learning import as_selection, classifier, labelled_rows, read_training
 from rarecast.workspace.paths import Table
 
 
@@ -21,7 +22,7 @@ def contest(table: Table, card: Card, champion: int) -> tuple[bool, str]:
     result = compare(
         labelled_rows(training, settings),
         pd.read_parquet(table.challenger / HELD_OUT),
-        Selection(card.augmentation or "none", []),
+        replace(as_selection(read_json(table.augmentation)), method=card.augmentation or "none"),
         challenger.design(),
         RareEventClassifier.load(table.model(champion) / MODEL).model_,
         pd.read_parquet(table.model(champion) / HELD_OUT),

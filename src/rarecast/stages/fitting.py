@@ -7,7 +7,7 @@ from rarecast.classifier.storage import MANIFEST
 from rarecast.errors import SettingsError
 from rarecast.reports.pages import write_model_page
 from rarecast.stages.adding import FirstFile
-from rarecast.stages.learning import classifier, findings, labelled_rows
+from rarecast.stages.learning import classifier, findings, labelled_rows, reported_choice
 from rarecast.workspace.settings import TableSettings
 
 
@@ -21,7 +21,7 @@ def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any])
     labelled = first.events.notna()
     training = first.frame[labelled].assign(**{settings.label: first.events[labelled]})
     rows = labelled_rows(training.reset_index(drop=True), settings)
-    model = classifier(settings).fit_labelled(rows)
+    model = classifier(settings).fit_labelled(rows, reported_choice(rows, settings))
     model.save(folder)
     card = findings(model) | {"rows": len(rows.y), "events": int(rows.y.sum())}
     write_model_page(folder / "index.html", name=name, model=card, notes=first.notes)

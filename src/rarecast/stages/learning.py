@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
+from rarecast.augment.selection import Brief
+from rarecast.augment.verdicts import Selection
 from rarecast.classifier.estimator import RareEventClassifier
 from rarecast.classifier.preparation import Labelled
+from rarecast.classifier.training import choose_augmentation
 from rarecast.errors import TooFewEventsError, counted
 from rarecast.files import read_json
 from rarecast.workspace.paths import Table
@@ -32,12 +36,25 @@ def labelled_rows(training: pd.DataFrame, settings: TableSettings) -> Labelled:
             "needed. Add labelled rows."
         )
     entities, time = (training[name] if name else None for name in (settings.entity, settings.time))
-    return Labelled.of(training[list(settings.features)], y, entities, time)
+    return Labelled.of(training[list(settings.features)], y, entities, time, settings.model.rules)
 
 
 def classifier(settings: TableSettings) -> RareEventClassifier:
     options = settings.model.model_dump()
     return RareEventClassifier(random_state=options.pop("seed"), **options)
+
+
+def reported_choice(
+    rows: Labelled, settings: TableSettings, standing: Selection | None = None
+) -> Selection:
+    """The choice of augmentation, with all that the report shows of it."""
+    model = classifier(settings)
+    brief = Brief(model.augmentation, in_detail=True, standing=standing)
+    return choose_augmentation(rows, brief, model.design(), model.compute())
+
+
+def as_selection(content: dict[str, Any]) -> Selection:
+    return TypeAdapter(Selection).validate_python(content)
 
 
 def findings(model: RareEventClassifier) -> dict[str, Any]:
@@ -46,6 +63,7 @@ def findings(model: RareEventClassifier) -> dict[str, Any]:
         "threshold": model.threshold_,
         "augmentation": model.augmentation_,
         "verdicts": [asdict(verdict) for verdict in model.selection_.verdicts],
+        "portraits": model.selection_.portraits,
         "member_weights": model.member_weights_,
         "evaluation": asdict(model.evaluate()),
     }

@@ -2,15 +2,18 @@
 
 import logging
 
-from pydantic import TypeAdapter
-
-from rarecast.augment.selection import Selection
 from rarecast.classifier.comparison import learned_rows
 from rarecast.errors import DataError
 from rarecast.files import file_digest, read_json, write_json
 from rarecast.registry.history import CARD, HELD_OUT, MODEL, Card
 from rarecast.reports.wording import describe_figure
-from rarecast.stages.learning import classifier, findings, labelled_rows, read_training
+from rarecast.stages.learning import (
+    as_selection,
+    classifier,
+    findings,
+    labelled_rows,
+    read_training,
+)
 from rarecast.store.rows import write_parquet
 from rarecast.workspace.paths import Table
 
@@ -30,9 +33,7 @@ def train(table: Table) -> None:
         if "untrained" in choice:
             raise DataError(choice["untrained"])
         rows = labelled_rows(training, settings)
-        model = classifier(settings).fit_labelled(
-            rows, TypeAdapter(Selection).validate_python(choice)
-        )
+        model = classifier(settings).fit_labelled(rows, as_selection(choice))
     except DataError as error:
         card.untrained = str(error)
     else:

@@ -115,11 +115,15 @@ class Codec:
         return cls(tuple(columns))
 
     @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
     def is_category(self) -> np.ndarray:
         return np.array([column.kind == "category" for column in self.columns], dtype=bool)
 
     def encode(self, frame: pd.DataFrame, dtype: type = np.float32) -> np.ndarray:
-        require_columns(frame, [column.name for column in self.columns])
+        require_columns(frame, self.names)
         codes: np.ndarray = np.empty((len(frame), len(self.columns)), dtype=dtype, order="F")
         with np.errstate(over="ignore"):
             for position, column in enumerate(self.columns):

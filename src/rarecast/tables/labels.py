@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarecast.errors import DataError, TooFewEventsError, counted, listing
+from rarecast.errors import DataError, SettingsError, TooFewEventsError, counted, listing
 from rarecast.tables.markers import is_marker
 
 
@@ -31,9 +31,13 @@ def binary_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, positions == 1
 
 
-def rarer_class(is_second: np.ndarray) -> int:
-    """The position of the rarer class; the second on a tie."""
-    return int(is_second.mean() <= 0.5)
+def event_position(classes: np.ndarray, is_second: np.ndarray, positive: Any) -> int:
+    """Which class is the event: `positive`; else 1 or True; else the rarer, or the second."""
+    if positive is None:
+        return int(classes.tolist() == [0, 1] or is_second.mean() <= 0.5)
+    if positive not in classes.tolist():
+        raise SettingsError(f"positive={positive!r} is not one of y's two labels.")
+    return int(classes.tolist().index(positive))
 
 
 def label_key(text: str) -> str:

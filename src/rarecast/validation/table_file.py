@@ -31,7 +31,8 @@ drop: {_flow(map(_scalar, settings.drop))}
 
 model:
   preset: {settings.model.preset}  # or best, slim, paper
-  augmentation: {settings.model.augmentation}  # or none, smote, adasyn, vae
+  augmentation: {settings.model.augmentation}  # or none, or a method such as copula
+  rules: []  # that synthetic events keep, such as "systolic > diastolic"
   device: {settings.model.device}  # or cpu, cuda
   seed: {settings.model.seed}
 

@@ -146,6 +146,10 @@ class Table:
         return self.store / "parts"
 
     @property
+    def last_race(self) -> Path:
+        return self.store / "last_race.json"
+
+    @property
     def history(self) -> Path:
         return self.store / "history.json"
 

@@ -42,6 +42,7 @@ class ModelSettings(_Section):
     preset: Preset = "default"
     time_budget: float | None = Field(default=None, gt=0)
     augmentation: Augmentation = "auto"
+    rules: list[Text] = []
     seriation: Seriation = "auto"
     positional_embedding: bool = True
     loss: LossName = "auto"

@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+from imblearn.pipeline import make_pipeline
+from imblearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import OneHotEncoder
+from support import features_and_label
+
+import rarecast
+
+SAMPLERS = [getattr(rarecast, name) for name in dir(rarecast) if name.endswith("Sampler")]
+X, y = features_and_label()
+
+
+@parametrize_with_checks([sampler(random_state=0, device="cpu") for sampler in SAMPLERS])
+def test_it_is_an_imbalanced_learn_sampler(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_it_takes_text_into_a_pipeline(sampler):
+    encoder = make_column_transformer((OneHotEncoder(), ["tool"]), remainder="passthrough")
+
+    pipeline = make_pipeline(sampler(random_state=0), encoder, LogisticRegression(max_iter=999))
+
+    assert pipeline.fit(X, y).predict(X).mean() > y.mean()
+
+
+def test_real_rows_come_back_first_and_unchanged():
+    rows = X.assign(level=pd.Categorical(X["tool"]), odd=np.where(X.index % 9, 1.0, np.inf))
+    rows = rows.rename(columns={"flow": 7}).set_axis(X.index + 1000)
+    labels = y.map({0: "sound", 1: "failed"})
+
+    grown, grown_labels = rarecast.CopulaSampler(sampling_strategy=0.5).fit_resample(rows, labels)
+
+    pd.testing.assert_frame_equal(grown[:400], rows.reset_index(drop=True))
+    assert (grown_labels == "failed").sum() == (labels == "sound").sum() // 2
