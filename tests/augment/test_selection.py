@@ -24,7 +24,7 @@ def test_on_noise_none_wins_and_the_neural_generators_are_spared():
     selection, verdicts = race(*noise(600, 60, seed=0))
 
     assert selection.method == "none"
-    assert list(verdicts) == ["none", "smote", "adasyn", "copula", "vae", "flow_vae"]
+    assert list(verdicts) == ["none", "copula", "smote", "adasyn", "vae", "flow_vae"]
     assert verdicts["vae"].outcome == verdicts["flow_vae"].outcome == "not tried"
     assert 0 < verdicts["copula"].fidelity.tstr_auprc < 0.3
 
@@ -56,21 +56,20 @@ def test_adasyn_on_separated_classes_is_ineligible_and_the_others_compete():
     assert verdicts["smote"].outcome == "no gain"
 
 
-def tight_cluster():
-    """Trees need many events to box in a cluster in all of its eight dimensions."""
-    rng = np.random.default_rng(0)
-    y = np.arange(2500) < 60
-    return pd.DataFrame(rng.normal(size=(2500, 8)) * np.where(y, 0.3, 1)[:, None]), y
+def narrow_band():
+    """The SVM needs many events to carve out so thin a slice."""
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)))
+    return X, (X[0] - X[1]).abs() < 0.08
 
 
 def test_a_choice_goes_only_to_the_members_that_it_helps_and_is_rechecked():
-    selection, verdicts = race(*tight_cluster())
+    selection, verdicts = race(*narrow_band())
 
     assert selection.method != "none"
-    assert selection.families == ["trees"]
-    assert "for the trees" in verdicts[selection.method].reason
+    assert (selection.families, selection.amount) == (["smooth"], 3)
+    assert "for the network, SVM" in verdicts[selection.method].reason
     assert verdicts["flow_vae"].outcome != "not tried"
-    assert race(*tight_cluster(), standing=selection)[0] == selection
+    assert race(*narrow_band(), standing=selection)[0] == selection
     assert race(*noise(600, 60, seed=0), standing=selection)[0].method == "none"
 
 

@@ -27,6 +27,7 @@ LEAST_DIVERSITY = 0.5
 LEAST_ASSOCIATION = 0.35
 FEWEST_ROWS = 6
 _LEVEL = 0.0025
+_ASSOCIATION_LEVEL = 0.02  # looser, because most of the relations must be gone as well
 _MOST_ROWS = 400
 _MOST_ASSOCIATED = 40
 _PERMUTATIONS = 600
@@ -161,23 +162,31 @@ def _diversity(squared: np.ndarray) -> float:
 def _association_kept(
     points: np.ndarray, layout: Layout, sides: np.ndarray
 ) -> tuple[float | None, bool]:
-    """The slope of synthetic on real rank correlations, and whether real ones are surely larger."""
+    """The slope of synthetic on clear real rank correlations, and if the real are surely larger."""
     singles = np.r_[np.arange(len(layout.numbers)), layout.flagged]
     owner = np.r_[singles, len(singles) + np.arange(len(layout.slots)).repeat(layout.slots)]
     ranks = rankdata(points, axis=0)
-    used = np.flatnonzero(ranks.std(axis=0) > 0)[:_MOST_ASSOCIATED]
-    scaled = ((ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-12)).astype(np.float32)
+    spread = ranks.std(axis=0)
+    # The commonest level says nothing that the others do not.
+    spread[(len(singles) + np.cumsum(layout.slots) - layout.slots + 1)[layout.slots > 2]] = 0
+    used = np.argsort(-spread, kind="stable")[: min(_MOST_ASSOCIATED, int(np.sum(spread > 0)))]
+    scaled = ((ranks - ranks.mean(axis=0)) / (spread + 1e-12)).astype(np.float32)
     left, right = used[np.array(np.triu_indices(len(used), 1))]
     # Levels of one category exclude one another, whatever made them.
     apart = owner[left] != owner[right]
     products = scaled[:, left[apart]] * scaled[:, right[apart]]
     total, contrast = products.mean(axis=0), sides @ products / len(points)
-    real, made = total + contrast[0], total - contrast[0]
-    signal = real @ real - (1 - real**2) @ (1 - real**2) / (len(points) / 2)
-    if signal <= 0:
+
+    # A few strong relations would be lost among the many that are only noise.
+    noise = products.std(axis=0) / math.sqrt(len(points) / 2) + 1e-6
+    real, made = total + contrast, total - contrast
+    strengths = [(np.abs(side) / noise - 1.5).clip(0) ** 2 for side in (real, made)]
+    excess, *null = (strengths[0] - strengths[1]).sum(axis=1)
+    clear = np.abs(real[0]) > 3 * noise
+    if not clear.any():
         return None, False
-    excess, *null = contrast @ total
-    return float(real @ made / signal), bool(excess > np.quantile(null, 1 - _LEVEL))
+    kept = real[0, clear] @ made[0, clear] / (real[0, clear] @ real[0, clear])
+    return float(kept), bool(excess > np.quantile(null, 1 - _ASSOCIATION_LEVEL))
 
 
 def _losing_levels(real: np.ndarray, synthetic: np.ndarray, layout: Layout) -> list[int]:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rarecast.augment.generators import GENERATORS, generate_in_folds
 from rarecast.augment.layout import Layout
 from rarecast.augment.portraits import portray
 from rarecast.augment.resemblance import Resemblance, measure_resemblance
-from rarecast.augment.screen import STANDARD_ERRORS, Screen, Trial
+from rarecast.augment.screen import Screen, Trial
 from rarecast.augment.task import IneligibleError
 from rarecast.augment.usefulness import Examiner
 from rarecast.augment.verdicts import Outcome, Selection, Verdict
@@ -21,7 +22,7 @@ from rarecast.models.folding import Coded
 
 log = logging.getLogger(__name__)
 
-QUICK = ("smote", "adasyn", "copula")
+QUICK = ("copula", "smote", "adasyn")
 NEURAL = ("vae", "flow_vae")
 AMOUNTS = (1, 3)
 _MOST_EVENTS_MATCHED = 700
@@ -67,7 +68,7 @@ def select_augmentation(table: Coded, brief: Brief, compute: Compute) -> Selecti
         return _rechecked(brief.standing, race.result([entry]))
 
     entries = compute.map(race.run, QUICK)
-    if brief.thorough or any(t.exceeds(STANDARD_ERRORS) for e in entries for t in e.trials):
+    if brief.thorough or any(entry.winners for entry in entries):
         return race.result(entries + compute.map(race.run, NEURAL))
     spared = "No quick candidate showed a clear gain here, so it was not worth training."
     return race.result(entries + [_Entry(method, "not tried", spared) for method in NEURAL])
@@ -100,23 +101,23 @@ class _Race:
         self._real = np.random.default_rng(compute.seed).permutation(table.codes[table.y])
 
     def run(self, method: str) -> _Entry:
-        entry = self._run(method, forced=self._brief.setting != "auto")
+        try:
+            entry = self._run(method, forced=self._brief.setting != "auto")
+        except IneligibleError as error:
+            entry = _Entry(method, "ineligible", str(error))
         log.info("%s: %s", method, entry.reason)
         return entry
 
     def _run(self, method: str, *, forced: bool) -> _Entry:
         if self._compute.is_late and not forced:
             return _Entry(method, "not tried", "The time budget ran out before its turn.")
-        try:
-            counts = {amount: synthetic_counts(self._table, amount) for amount in AMOUNTS}
-            most = generate_in_folds(
-                method, self._table, self._layout, counts[AMOUNTS[-1]], self._compute
-            )
-        except IneligibleError as error:
-            return _Entry(method, "ineligible", str(error))
-        made = {a: [rows[:n] for rows, n in zip(most, counts[a], strict=True)] for a in AMOUNTS}
 
-        fidelity, sample = self._measure(made[AMOUNTS[0]])
+        @cache
+        def made(amount: int) -> list[np.ndarray]:
+            counts = synthetic_counts(self._table, amount)
+            return generate_in_folds(method, self._table, self._layout, counts, self._compute)
+
+        fidelity, sample = self._measure(made(AMOUNTS[0]))
         if GENERATORS[method].learned and not forced and not (fidelity and fidelity.passed):
             faults = fidelity.reasons if fidelity else ["there are too few rows to measure"]
             reason = f"Refused: {'; '.join(faults)}."
@@ -125,7 +126,7 @@ class _Race:
         trials: list[Trial] = []
         for family in FAMILIES:
             for amount in AMOUNTS:
-                trials.append(self._screen.trial(family, amount, made[amount]))
+                trials.append(self._screen.trial(family, amount, made(amount)))
                 # More of what showed no promise is not tried.
                 if forced or self._compute.is_late or not trials[-1].exceeds(1):
                     break

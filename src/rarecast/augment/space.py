@@ -10,7 +10,7 @@ from sklearn.preprocessing import QuantileTransformer
 
 from rarecast.augment.layout import Layout, slot_of
 
-_QUANTILES = 400
+_QUANTILES = 250
 
 
 class Space:
@@ -109,16 +109,17 @@ def _smooth_quantiles(known: np.ndarray, shares: np.ndarray) -> np.ndarray:
     if len(distinct) - len(spikes) < 5:
         return values
     is_spread, to_smooth = ~np.isin(known, spikes), ~np.isin(values, spikes)
-    spread = known[is_spread][:: 1 + is_spread.sum() // _QUANTILES]
-    places = (np.arange(len(spread)) + 0.5) / len(spread)
+    count = int(is_spread.sum())
+    picked = np.linspace(0, count - 1, min(count, _QUANTILES)).round().astype(int)
+    spread, places = known[is_spread][picked], (picked + 0.5) / count
     # On the arcsine scale, every quantile has the same standard error: that is the bandwidth.
-    angle = 2 * np.sqrt(is_spread.sum()) * np.arcsin(np.sqrt(places))
+    angle = 2 * np.sqrt(count) * np.arcsin(np.sqrt(places))
     kernel = np.exp(-0.5 * (angle[:, None] - angle) ** 2)
     smoothed = np.r_[spread[0], kernel @ spread / kernel.sum(axis=1), spread[-1]]
     among_spread = np.interp(
         shares[to_smooth], np.linspace(0, 1, len(known) + 1), np.r_[0, is_spread.cumsum()]
     )
-    values[to_smooth] = np.interp(among_spread / is_spread.sum(), np.r_[0, places, 1], smoothed)
+    values[to_smooth] = np.interp(among_spread / count, np.r_[0, places, 1], smoothed)
     return values
 
 
