@@ -194,5 +194,5 @@ def _total_gain(trials: list[Trial]) -> float:
 
 def _changes(trials: list[Trial]) -> str:
     return "changes AUPRC by " + ", and ".join(
-        f"{trial.gain:+.3f} for {_MEMBERS[trial.family]}" for trial in trials
+        f"{trial.gain:+z.3f} for {_MEMBERS[trial.family]}" for trial in trials
     )

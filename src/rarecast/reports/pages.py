@@ -18,7 +18,7 @@ _PAGES = Environment(
 )
 _PAGES.filters |= {
     "count": "{:,}".format,
-    "figure": lambda value: "–" if value is None else f"{value:.3f}",
+    "figure": lambda value: "–" if value is None else f"{value:z.3f}",
     "percent": lambda share: f"{share:.0%}" if share >= 0.1 else f"{share:.1%}",
     "when": lambda moment: f"{moment[:10]} {moment[11:16]} UTC",
     "counted": counted,

@@ -24,12 +24,10 @@ def synthesize_file(
 ) -> tuple[str, Fidelity | None]:
     """Returns the method used and, given enough rows to tell, their fidelity.
 
-    Ids and dropped columns are left out. The time is kept, since rules may name it.
+    Ids and dropped columns are left out.
     """
     settings, labelled = first.settings, first.events.notna()
-    X = first.frame.loc[
-        labelled, [c for c in first.frame if c in {*settings.features, settings.time}]
-    ]
+    X = first.frame.loc[labelled, [name for name in first.frame if name in settings.features]]
     y = first.events[labelled].to_numpy(dtype=bool)
     rows = synthesize(X, y, n_rows, method=method, rules=rules, random_state=seed)
     written = _plain(rows).assign(**{settings.label: settings.positive})
