@@ -51,3 +51,11 @@ def test_a_group_takes_the_fold_of_its_known_rows():
     folds = fold_of_kin(np.array([0, 1, 2]), np.array([0, 0, 1, 1]), np.array([3, 3, 1, 2]))
 
     assert folds.tolist() == [3, TORN, UNSEEN]
+
+
+def test_kin_are_placed_among_any_number_of_folds():
+    known_groups, known_folds = np.array([0, 1, 1]), np.array([9, 7, 8])
+
+    folds = fold_of_kin(np.array([0, 1, 2]), known_groups, known_folds)
+
+    assert folds.tolist() == [9, TORN, UNSEEN]

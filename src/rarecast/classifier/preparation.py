@@ -10,7 +10,7 @@ from rarecast.errors import DataError, listing
 from rarecast.models.folding import Coded
 from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
 from rarecast.tables.rules import read_rules
-from rarecast.tables.splits import assign_folds, link_rows
+from rarecast.tables.splits import N_FOLDS, assign_folds, link_rows
 
 # A raw timestamp only ever grows, so a model could learn nothing lasting from it.
 _CALENDAR = ("hour", "dayofweek", "month")
@@ -86,9 +86,9 @@ class Labelled:
             self.frame[rows], self.y[rows], entities, time, self.groups[rows], self.rules
         )
 
-    def folded(self, seed: int) -> tuple[Encoder, Coded]:
+    def folded(self, seed: int, n_folds: int = N_FOLDS) -> tuple[Encoder, Coded]:
         encoder = Encoder.fit(self.frame)
-        codes, folds = encoder.encode(self.frame), assign_folds(self.y, self.groups, seed)
+        codes, folds = encoder.encode(self.frame), assign_folds(self.y, self.groups, seed, n_folds)
         codec = encoder.codec
         rules = read_rules(self.rules, codec)
         table = Coded(codes, codec.is_category, self.y, self.groups, folds, codec.names, rules)

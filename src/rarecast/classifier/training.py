@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 Scorer = Ensemble | Student | PaperEnsemble
 _ONE_THREAD = Compute("cpu", threads=1, seed=0)
 _AUGMENTATION_SHARE = 0.2  # of a time budget
+_PLENTY_OF_EVENTS = 1000
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,10 @@ def choose_augmentation(
     if rows.time is not None:
         rows = rows[~_holdout(rows, rows.time)]
     with one_thread_each():
-        table, brief = rows.folded(compute.seed)[1], replace(brief, thorough=design.is_thorough)
+        table, brief = (
+            _folded(rows, design, compute)[1],
+            replace(brief, thorough=design.is_thorough),
+        )
         return select_augmentation(table, brief, compute.share(_AUGMENTATION_SHARE))
 
 
@@ -134,7 +138,7 @@ def score_forward(
 def _fit(
     rows: Labelled, selection: Selection, design: Design, compute: Compute
 ) -> tuple[Model, Coded, np.ndarray]:
-    encoder, table = rows.folded(compute.seed)
+    encoder, table = _folded(rows, design, compute)
     risk, unscored = np.full(len(rows.y), np.nan), np.ones(len(rows.y), dtype=bool)
     scorer: Scorer
     with one_thread_each():
@@ -152,6 +156,12 @@ def _fit(
     rest = _risk(scorer, table.codes, np.where(unscored, table.fold, TORN), compute)
     risk = np.where(unscored, rest, risk)
     return Model(encoder, scorer, _threshold(rows.y, risk, design), selection), table, risk
+
+
+def _folded(rows: Labelled, design: Design, compute: Compute) -> tuple[Encoder, Coded]:
+    # With twice the folds, each model learns from an eighth more of the scarce events.
+    doubled = design.preset == "best" and rows.y.sum() < _PLENTY_OF_EVENTS
+    return rows.folded(compute.seed, N_FOLDS * (1 + doubled))
 
 
 def _synthetic(table: Coded, selection: Selection, compute: Compute) -> dict[Family, list]:

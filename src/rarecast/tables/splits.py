@@ -52,7 +52,7 @@ def _components(keys: list[np.ndarray]) -> np.ndarray:
 
 def fold_of_kin(groups: np.ndarray, known_groups: np.ndarray, known_fold: np.ndarray) -> np.ndarray:
     """For each row, the fold of the known rows in its group: UNSEEN if none, TORN if several."""
-    lowest = np.full(max(groups.max(), known_groups.max(initial=0)) + 1, N_FOLDS)
+    lowest = np.full(max(groups.max(), known_groups.max(initial=0)) + 1, np.iinfo(int).max)
     highest = np.full(len(lowest), UNSEEN)
     np.minimum.at(lowest, known_groups, known_fold)
     np.maximum.at(highest, known_groups, known_fold)
