@@ -61,3 +61,12 @@ def test_with_time_the_figure_comes_from_the_latest_rows():
     assert 200 <= evaluation.overall.rows < 300
     assert not evaluation.beats_chance
     assert evaluation.new_entities.rows < evaluation.overall.rows
+
+
+def test_a_file_sorted_by_label_does_not_show_through_equally_common_levels():
+    X, _ = noise(600, 60, seed=0, columns=1)
+    y, patient = np.arange(600) < 60, np.arange(600) // 2
+
+    model = fitted(X.assign(bed=[f"bed {p}" for p in patient]), y, groups=patient)
+
+    assert model.evaluate().overall.auprc < 0.2

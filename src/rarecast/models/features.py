@@ -77,8 +77,7 @@ class Columns:
                 numbers.append(column)
                 continue
             count = np.bincount(codes[~missing[:, column], column].astype(int))
-            # A level's number is no feature: among equally common levels it follows the rows'
-            # order, which in a sorted file is the label.
+            # A level's number is no feature: among equally common levels it is arbitrary.
             common = 1 if len(count) == 2 else min(MOST_LEVELS, int(np.sum(count > 1)))
             indicators += [(column, level) for level in range(common)]
             if len(count) > MOST_LEVELS and count.max() > 1:

@@ -65,6 +65,16 @@ class Column:
     kind: Kind
     levels: tuple[str, ...] = ()  # commonest first
 
+    @classmethod
+    def fit(cls, name: str, kind: Kind, values: pd.Series) -> Self:
+        if kind != "category":
+            return cls(name, kind)
+        counts = as_text(values).value_counts()
+        # Only the first levels get indicators, so a hash breaks ties. The rows' order would, in
+        # a file sorted by label, give them all to the events.
+        order = np.lexsort((pd.util.hash_array(counts.index.to_numpy(object)), -counts.to_numpy()))
+        return cls(name, kind, tuple(counts.index[order]))
+
     def encode(self, values: pd.Series) -> np.ndarray:
         if self.kind == "category":
             return self._positions(values)
@@ -107,12 +117,7 @@ class Codec:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame) -> Self:
-        columns = []
-        for name, values in frame.items():
-            kind = kind_of(values)
-            levels = as_text(values).value_counts().index if kind == "category" else ()
-            columns.append(Column(name, kind, tuple(levels)))
-        return cls(tuple(columns))
+        return cls(tuple(Column.fit(name, kind_of(v), v) for name, v in frame.items()))
 
     @property
     def names(self) -> list[str]:
