@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import features_and_label
 
-from rarecast import check_fidelity, synthesize
+from rarecast import check_fidelity, read_table, synthesize
 from rarecast.augment.generators import GENERATORS, generate_in_folds
 from rarecast.augment.layout import Layout
 from rarecast.classifier.options import Augmentation
@@ -117,3 +117,15 @@ def test_any_small_table_gives_rows_of_its_own_values(data, method, n_rows):
 def test_a_rule_that_cannot_be_used_says_why(rule, message):
     with pytest.raises(RarecastError, match=message):
         synthesize(X, y, 10, rules=[rule])
+
+
+def test_durations_are_read_and_made_as_numbers(tmp_path):
+    stays = pd.DataFrame({"stay": pd.to_timedelta((X["heat"] * 1000).round(), unit="min")})
+    stays.to_parquet(tmp_path / "stays.parquet")
+
+    made = synthesize(stays, y, 100, method="copula", random_state=0)["stay"]
+
+    assert made.dtype == stays["stay"].dtype
+    assert made.equals(made.dt.round("min"))
+    assert not made.isin(stays["stay"]).all()
+    assert read_table(tmp_path / "stays.parquet")["stay"].equals(stays["stay"].dt.total_seconds())

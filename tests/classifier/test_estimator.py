@@ -121,3 +121,13 @@ def test_mistakes_are_named(settings, labels, message):
 def test_cuda_without_a_gpu_is_a_clear_error():
     with pytest.raises(SettingsError, match="finds no GPU"):
         RareEventClassifier(device="cuda").fit(X, y)
+
+
+def test_a_duration_is_learned_from_as_a_number():
+    def heat_as_duration(rows):
+        return pd.to_timedelta(rows["heat"], unit="h").to_frame()
+
+    model = RareEventClassifier(augmentation="none", random_state=0).fit(heat_as_duration(X), y)
+
+    risk = model.predict_proba(heat_as_duration(FRESH))[:, 1]
+    assert average_precision_score(FRESH_Y, risk) > 2 * FRESH_Y.mean()

@@ -1,6 +1,6 @@
 """A frame as it comes, to one matrix of codes and back.
 
-A number stays itself, a date becomes seconds, and a category becomes its level's position.
+A number stays itself, a date or duration becomes seconds, and a category its level's position.
 Missing and infinite values are NaN; a level that was never seen is UNKNOWN.
 """
 
@@ -17,6 +17,7 @@ from rarecast.errors import DataError, listing
 Kind = Literal["number", "category", "date"]
 UNKNOWN = -1
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DURATIONS = {"timedelta64", "timedelta"}
 _EPOCH = pd.Timestamp(0, unit="s")
 
 
@@ -33,7 +34,15 @@ def kind_of(values: pd.Series) -> Kind:
     inferred = types.infer_dtype(values, skipna=True)
     if inferred in {"datetime64", "datetime", "date"}:
         return "date"
-    return "number" if inferred in _NUMERIC else "category"
+    return "number" if inferred in _NUMERIC | _DURATIONS else "category"
+
+
+def is_duration(values: pd.Series) -> bool:
+    return types.infer_dtype(values, skipna=True) in _DURATIONS
+
+
+def as_seconds(durations: pd.Series) -> pd.Series:
+    return pd.to_timedelta(durations).dt.total_seconds().astype("float64")
 
 
 def as_text(values: pd.Series) -> pd.Series:
@@ -82,6 +91,8 @@ class Column:
             numbers = (as_dates(values) - _EPOCH).dt.total_seconds()
         elif types.is_numeric_dtype(values):
             return values.to_numpy(dtype=float, na_value=np.nan)
+        elif is_duration(values):
+            numbers = as_seconds(values)
         else:
             numbers = pd.to_numeric(values.astype(object), errors="coerce")
         if (unread := np.flatnonzero(numbers.isna() & values.notna())).size:
@@ -108,6 +119,8 @@ class Column:
         if self.kind == "date":
             values = pd.to_datetime(values, unit="s", utc=True)
             values = values.dt.tz_convert(getattr(like.dtype, "tz", None))
+        elif is_duration(like):
+            values = pd.to_timedelta(values, unit="s").dt.round("us")
         return values.astype(like.dtype)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, listing
-from rarecast.tables.codec import Kind, as_dates, as_text, kind_of
+from rarecast.tables.codec import Kind, as_dates, as_seconds, as_text, is_duration, kind_of
 from rarecast.tables.dates import DateOrder, looks_like_date, orders_possible, parse_dates
 from rarecast.tables.markers import is_marker
 from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
@@ -109,6 +109,8 @@ class Schema:
         kind = self.kinds[name]
         if kind == "category":
             return as_text(values), None
+        if kind == "number" and is_duration(values):
+            return as_seconds(values), None
         if kind == kind_of(values) and not _is_text(values):
             return as_dates(values) if kind == "date" else values.astype("float64"), None
         text = as_text(values)
