@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import get_args
 
 import numpy as np
@@ -129,3 +130,26 @@ def test_durations_are_read_and_made_as_numbers(tmp_path):
     assert made.equals(made.dt.round("min"))
     assert not made.isin(stays["stay"]).all()
     assert read_table(tmp_path / "stays.parquet")["stay"].equals(stays["stay"].dt.total_seconds())
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_large_numbers_and_python_objects_come_back_as_they_were():
+    rng = np.random.default_rng(0)
+    odd = pd.DataFrame(
+        {
+            "millis": pd.array(rng.integers(10**13, 10**14, 900), dtype="Int64"),
+            "capped": pd.array(rng.choice([1, 2**63 - 1], 900), dtype="Int64"),
+            "huge": X["heat"] * 1e300,
+            "flag": (X["grade"] > 3).astype(object).mask(X.index % 5 == 0),
+            "count": X["grade"].astype(int).astype(object),
+            "day": ADMITTED.date,
+            "price": [Decimal(f"{heat:.2f}") for heat in X["heat"]],
+        }
+    )
+
+    rows = synthesize(odd, y, 100, method="copula", random_state=0)
+
+    assert rows.dtypes.equals(odd.dtypes)
+    assert (rows["capped"] > 0).all()
+    for name in ("flag", "count", "day", "price"):
+        assert set(map(type, rows[name].dropna())) == set(map(type, odd[name].dropna()))

@@ -59,4 +59,6 @@ def _grid(values: np.ndarray) -> tuple[float, float]:
             fits = np.abs(scaled - scaled.round()) <= tolerance * np.abs(scaled)
             if fits.mean() >= (0.95 if decimals else 1):
                 return np.gcd.reduce(scaled[fits].round().astype(np.int64)) or 1, 10**decimals
+    elif values.size and not (values % 1).any():
+        return 1, 1
     return np.nan, np.nan

@@ -21,8 +21,11 @@ class Space:
         self._rows = rows
         self._numbers = rows[:, layout.numbers].astype(float)
         known = np.ma.masked_invalid(self._numbers)
-        spread = known.std(axis=0).filled(0)
-        self._centre, self._scale = known.mean(axis=0).filled(0), np.where(spread > 0, spread, 1)
+        # Dividing by a power of two is exact, and keeps the squares of huge values finite.
+        unit = np.ldexp(0.5, np.frexp(np.abs(known).max(axis=0).filled(1))[1].clip(1))
+        scaled = np.ma.masked_invalid(self._numbers / unit)
+        centre, spread = (unit * f(axis=0).filled(0) for f in (scaled.mean, scaled.std))
+        self._centre, self._scale = centre, np.where(spread > 0, spread, 1)
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
         layout = self.layout

@@ -5,7 +5,9 @@ Missing and infinite values are NaN; a level that was never seen is UNKNOWN.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,6 +20,12 @@ Kind = Literal["number", "category", "date"]
 UNKNOWN = -1
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DURATIONS = {"timedelta64", "timedelta"}
+_OBJECTS: dict[str, Callable[[Any], Any]] = {
+    "boolean": bool,
+    "integer": int,
+    "decimal": lambda number: Decimal(str(number)),
+    "date": pd.Timestamp.date,
+}
 _EPOCH = pd.Timestamp(0, unit="s")
 
 
@@ -121,7 +129,20 @@ class Column:
             values = values.dt.tz_convert(getattr(like.dtype, "tz", None))
         elif is_duration(like):
             values = pd.to_timedelta(values, unit="s").dt.round("us")
+        elif types.is_integer_dtype(like):
+            # As a float, the largest 64-bit integer rounds up and out of range.
+            values = values.clip(
+                upper=np.nextafter(2.0 ** (64 if like.dtype.kind == "u" else 63), 0)
+            )
+        if like.dtype == object:
+            return _as_objects(values, like)
         return values.astype(like.dtype)
+
+
+def _as_objects(values: pd.Series, like: pd.Series) -> pd.Series:
+    """pandas keeps flags with gaps, and a database's dates and decimals, as Python objects."""
+    convert = _OBJECTS.get(types.infer_dtype(like, skipna=True), lambda value: value)
+    return pd.Series([None if pd.isna(v) else convert(v) for v in values], dtype=object)
 
 
 @dataclass(frozen=True)
