@@ -104,3 +104,27 @@ def test_associations_follow_their_definitions():
     assert matrix[0, 1] == pytest.approx(kendalltau(REAL["grade"], REAL["heat"]).statistic)
     assert matrix[1, 2] == pytest.approx(means.std() / REAL["heat"].std())
     assert matrix[2, 3:] == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("spelt", [str, object])
+def test_a_column_has_the_kind_of_the_real_rows(spelt):
+    def dated(table):
+        days = pd.to_timedelta((table["heat"] * 100).round(), unit="D")
+        return table.assign(seen=pd.Timestamp("2024-01-01") + days)
+
+    real, fresh, normal = dated(REAL), dated(FRESH), dated(rows(2, failed=0))
+    respelt = fresh.astype({"seen": spelt, "wear": spelt})
+
+    fidelity, expected = (check_fidelity(real, made, normal=normal) for made in (respelt, fresh))
+
+    assert fidelity.reasons == []
+    assert fidelity.mmd2 == pytest.approx(expected.mmd2)
+
+
+def test_values_beyond_single_precision_count_as_missing():
+    real, fresh, normal = (
+        table.assign(load=table["load"].mask(table.index % 9 == 0, 1e300))
+        for table in (REAL, FRESH, rows(2, failed=0))
+    )
+
+    assert check_fidelity(real, fresh, normal=normal).tstr_auprc > 0

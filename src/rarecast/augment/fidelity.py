@@ -14,7 +14,7 @@ from rarecast.augment.usefulness import Examiner, Usefulness
 from rarecast.models.compute import Compute, one_thread_each
 from rarecast.models.features import Basis
 from rarecast.models.folding import Coded, Folding
-from rarecast.tables.codec import Codec, as_frame, require_columns
+from rarecast.tables.codec import Codec, Column, as_frame, as_text, kind_of, require_columns
 from rarecast.tables.rules import read_rules
 from rarecast.tables.splits import assign_folds, sample_classes
 
@@ -47,8 +47,11 @@ def check_fidelity(
     names = list(frames[0].columns)
     for frame in frames:
         require_columns(frame, names)
-    codec = Codec.fit(pd.concat([frame[names] for frame in frames]))
+    codec = Codec(tuple(_column(name, [frame[name] for frame in frames]) for name in names))
     events, made, *normals = (codec.encode(frame, np.float64) for frame in frames)
+    for codes in (events, made, *normals):
+        # As in the classifier, whose members the measures use.
+        codes[np.abs(codes) > np.finfo(np.float32).max] = np.nan
     layout = Layout.fit(np.vstack([events, made]), codec.is_category, read_rules(rules, codec))
     rng = np.random.default_rng(random_state)
     with one_thread_each():
@@ -57,6 +60,14 @@ def check_fidelity(
         if normals:
             usefulness = _usefulness(events, made, normals[0], codec, rng)
         return Fidelity.of(gate, measure_resemblance(events, made, layout), usefulness)
+
+
+def _column(name: str, parts: list[pd.Series]) -> Column:
+    """Of the real rows' kind, though the others, read back from a file, hold dates as text."""
+    kind = kind_of(next((part for part in parts if part.notna().any()), parts[0]))
+    if kind != "category":
+        return Column(name, kind)
+    return Column.fit(name, kind, pd.concat([as_text(part) for part in parts]))
 
 
 def _usefulness(
