@@ -131,3 +131,10 @@ def test_a_duration_is_learned_from_as_a_number():
 
     risk = model.predict_proba(heat_as_duration(FRESH))[:, 1]
     assert average_precision_score(FRESH_Y, risk) > 2 * FRESH_Y.mean()
+
+
+def test_no_columns_and_labels_of_two_types_are_refused_by_name():
+    with pytest.raises(DataError, match="no columns"):
+        RareEventClassifier().fit(X[[]], y)
+    with pytest.raises(DataError, match="mixes text and numbers"):
+        RareEventClassifier().fit(X, y.map({1: 1, 0: "no"}))

@@ -33,6 +33,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
     """`rows` with text names, each used once."""
     frame = pd.DataFrame(rows)
     names = [str(name) for name in frame.columns]
+    if not names:
+        raise DataError("The table has no columns. Add columns to learn from.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"Column names must differ, but {listing(repeated)} repeat. Rename them.")
     return frame.set_axis(names, axis=1)

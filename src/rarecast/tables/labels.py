@@ -18,7 +18,10 @@ def binary_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         raise DataError(f"y must hold one label for each of {n_rows} rows; got {values.shape}.")
     if (blank := np.flatnonzero(pd.isna(values))).size:
         raise DataError(f"y is missing in rows {listing(blank + 1)}. Leave those rows out.")
-    classes, positions = np.unique(values, return_inverse=True)
+    try:
+        classes, positions = np.unique(values, return_inverse=True)
+    except TypeError as error:
+        raise DataError("y mixes text and numbers. Give all labels one type.") from error
     if len(classes) == 1:
         raise TooFewEventsError(
             f"y has only one class in {counted(n_rows, 'row')}. Add rows of the other class."
