@@ -8,10 +8,13 @@ from sklearn.metrics import average_precision_score
 from support import features_and_label
 
 from rarecast import RareEventClassifier
+from rarecast.classifier.preparation import Labelled
+from rarecast.models.batched import Optimizer
+from rarecast.models.compute import Compute
 from rarecast.models.design import Design
 from rarecast.models.losses import class_weights, focal_losses
 from rarecast.models.seriation import seriate
-from rarecast.paper.search import grid
+from rarecast.paper.search import Split, grid
 from rarecast.paper.simplex import simplex_weights
 
 METHODS = ["greedy", "hierarchical", "mutual_information"]
@@ -96,3 +99,17 @@ def test_the_preset_learns_is_judged_on_other_rows_and_is_saved(tmp_path):
     assert model.evaluate().overall.rows == pytest.approx(180, abs=2)
     assert_array_equal(RareEventClassifier.load(tmp_path).predict_proba(fresh), risk)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_the_presets_vae_trains_as_published(monkeypatch):
+    X, y = features_and_label(400)
+    table = Labelled.of(X, y.to_numpy(dtype=bool)).folded(0)[1]
+    split = Split.of(table, np.ones(400, dtype=bool), Design("paper"), 0)
+    rates = []
+    monkeypatch.setattr(Optimizer, "step", lambda self, loss, rate: rates.append(rate))
+
+    (rows, _), _ = split.samples("vae", Compute("cpu", 1, 0))
+
+    # An epoch is one batch here, and with no gain after the first, ten more are waited for.
+    assert rates == [1e-3] * 11
+    assert len(rows) == split.trains.sum() + 1000

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from rarecast.augment.generators import GENERATORS, generate
 from rarecast.augment.layout import Layout
 from rarecast.augment.task import IneligibleError
+from rarecast.augment.vae import PUBLISHED, vae
 from rarecast.augment.verdicts import Selection, Verdict
 from rarecast.errors import TooFewEventsError
 from rarecast.metrics.ranking import auprc
@@ -33,6 +35,9 @@ log = logging.getLogger(__name__)
 
 AUGMENTATIONS = ("none", "smote", "adasyn", "vae")
 SYNTHETIC_ROWS = 1000
+_GENERATORS = GENERATORS | {
+    "vae": replace(GENERATORS["vae"], make=partial(vae, schedule=PUBLISHED))
+}
 _VALIDATION_PARTS = 10
 
 
@@ -76,7 +81,7 @@ class Split:
         if augmentation != "none":
             layout = Layout.fit(codes, self.table.is_category, self.table.rules)
             orders = [(self.trains, SYNTHETIC_ROWS)]
-            (made,) = generate(GENERATORS[augmentation], codes, y, layout, orders, compute)
+            (made,) = generate(_GENERATORS[augmentation], codes, y, layout, orders, compute)
             train, train_y = np.vstack([train, made]), np.append(train_y, [True] * len(made))
         validation = self.scaling.apply(codes[self.validates]), y[self.validates]
         return (self.scaling.apply(train), train_y), validation
