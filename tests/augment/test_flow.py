@@ -90,3 +90,13 @@ def test_the_papers_preset_doubles_events_that_are_not_rare_and_finds_them(colum
     assert labels.sum() == 2 * label.sum()
     assert "heat" not in made or made["heat"].std() > 0.1
     assert "tool" not in made or set(made["tool"]) == {"A"}
+
+
+@pytest.mark.parametrize("is_category", [[True, False, True], [False] * 3])
+@pytest.mark.parametrize("token", [(), (4,)])
+def test_the_gpus_way_to_sum_a_categorys_slots_agrees_with_the_cpus(is_category, token):
+    layout = Layout.fit(np.array([[0.0, 0, 1], [1, 1, 2], [0, 2, 0]]), np.array(is_category))
+    model = FlowModel(layout, 4, "cpu")
+    slots = torch.rand(2, 3, int(layout.slots.sum()), *token)
+
+    torch.testing.assert_close(model._summed_by_product(slots), model._by_category(slots))

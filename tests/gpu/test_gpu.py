@@ -72,10 +72,14 @@ class OnTheGpu(unittest.TestCase):
                 allowance = 0.2 if settings is paper else 0.03
                 self.assertGreater(figure(fit("cuda", **settings)), self.on_cpu - allowance)
 
-    def test_every_generator_runs(self):
+    def test_every_generator_runs_and_repeats_under_a_seed(self):
         for method in GENERATORS:
             with self.subTest(method):
-                rows = synthesize(X, y, 200, method=method, device="cuda", random_state=0)
+                rows, again = (
+                    synthesize(X, y, 200, method=method, device="cuda", random_state=0)
+                    for _ in range(2)
+                )
+                self.assertTrue(rows.equals(again))
                 self.assertGreater(rows["x0"].mean(), 0.4)
 
     def test_a_model_scores_the_same_where_there_is_no_gpu(self):

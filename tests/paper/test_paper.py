@@ -113,3 +113,14 @@ def test_the_presets_vae_trains_as_published(monkeypatch):
     # An epoch is one batch here, and with no gain after the first, ten more are waited for.
     assert rates == [1e-3] * 11
     assert len(rows) == split.trains.sum() + 1000
+
+
+def test_a_fit_on_the_cpu_leaves_the_gpus_generators_alone(monkeypatch):
+    seeded = []
+    for name in ("manual_seed", "manual_seed_all"):
+        monkeypatch.setattr(torch.cuda, name, seeded.append)
+
+    model = RareEventClassifier(preset="paper", time_budget=1e-6, device="cpu")
+    model.fit(*features_and_label(200))
+
+    assert not seeded

@@ -98,8 +98,16 @@ class FlowModel:
         return x.tensor_split([self._n_numbers, self._n_singles], dim=2)
 
     def _by_category(self, slots: torch.Tensor) -> torch.Tensor:
+        if slots.device.type != "cpu":
+            # A GPU's index_add sums in any order, so one seed would give different rows.
+            return self._summed_by_product(slots)
         sums = slots.new_zeros(*slots.shape[:2], self._n_categories, *slots.shape[3:])
         return sums.index_add(2, self._category_of_slot, slots)
+
+    def _summed_by_product(self, slots: torch.Tensor) -> torch.Tensor:
+        categories = torch.arange(self._n_categories, device=slots.device)
+        belongs = (self._category_of_slot[:, None] == categories).to(slots.dtype)
+        return (slots.movedim(2, -1) @ belongs).movedim(-1, 2)
 
 
 def flow(params: Params, latent: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

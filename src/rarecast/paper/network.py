@@ -93,7 +93,10 @@ def _train(train: Sample, validation: Sample, setting: Setting, compute: Compute
 
     # torch's layers draw from its global generator, which is given back as it was.
     with torch.random.fork_rng(devices=[x.device] if x.is_cuda else []):
-        torch.manual_seed(compute.seed)
+        # torch.manual_seed would also reseed the GPUs that are not given back.
+        torch.default_generator.manual_seed(compute.seed)
+        if x.is_cuda:
+            torch.cuda.manual_seed(compute.seed)
         layers = _Layers(x.shape[1], setting.width, setting.positional).to(x.device)
         optimizer = torch.optim.Adam(layers.parameters(), LEARNING_RATE)
         stop, best = EarlyStop(PATIENCE, tolerance=0), layers.state_dict()
