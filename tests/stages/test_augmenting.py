@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pandas as pd
 from support import lots, shell
+from typer.testing import CliRunner
 
+from rarecast.cli import app
 from rarecast.files import read_json
 
 
@@ -57,3 +61,14 @@ def test_the_command_makes_rows_from_a_file(tmp_path):
     assert list(rows) == ["heat", "flow", "grade", "tool", "failed"]
     assert (len(rows), rows["grade"].dtype, set(rows["failed"])) == (70, "int64", {1})
     assert "overwrite" in shell(tmp_path, *command, "-o", "lots.csv", succeeds=False)
+
+
+def test_a_pass_that_rests_on_few_rows_says_so(tmp_path, monkeypatch):
+    lots(300, 0).to_csv(tmp_path / "lots.csv", index=False)
+    lenient = SimpleNamespace(passed=True, two_sample_auc=0.88)
+    monkeypatch.setattr("rarecast.stages.synthesizing.check_fidelity", lambda *_, **__: lenient)
+    command = ["synthesize", str(tmp_path / "lots.csv"), "--label", "failed", "--id", "lot"]
+
+    printed = CliRunner().invoke(app, [*command, "-n", "8", "-o", str(tmp_path / "new.csv")])
+
+    assert "this pass says little" in printed.output

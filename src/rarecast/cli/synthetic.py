@@ -43,6 +43,7 @@ def synthesize(
     for note in first.notes:
         echo(note)
 
+    from rarecast.augment.gate import MOST_AUC
     from rarecast.stages.synthesizing import synthesize_file
 
     used, fidelity = synthesize_file(first, n_rows, method, rule or [], seed, out)
@@ -52,6 +53,11 @@ def synthesize(
             f"They pass the fidelity gate (two-sample AUC {fidelity.two_sample_auc:.2f}; 0.5 is "
             "ideal). That is no claim of anonymity."
         )
+        if fidelity.two_sample_auc > MOST_AUC:
+            echo(
+                f"With so few real or synthetic events, an AUC above {MOST_AUC:.2f} may be chance, "
+                "so this pass says little."
+            )
     elif fidelity:
         echo(f"They fail the fidelity gate: {'; '.join(fidelity.reasons)}.")
 
