@@ -72,3 +72,13 @@ def test_a_pass_that_rests_on_few_rows_says_so(tmp_path, monkeypatch):
     printed = CliRunner().invoke(app, [*command, "-n", "8", "-o", str(tmp_path / "new.csv")])
 
     assert "this pass says little" in printed.output
+
+
+def test_synthetic_rows_keep_the_files_order_of_columns(tmp_path):
+    order = ["tool", "failed", "grade", "heat", "flow"]
+    lots(300, 0)[order].to_csv(tmp_path / "lots.csv", index=False)
+    command = ["synthesize", str(tmp_path / "lots.csv"), "--label", "failed"]
+
+    CliRunner().invoke(app, [*command, "-n", "8", "-o", str(tmp_path / "new.csv")])
+
+    assert list(pd.read_csv(tmp_path / "new.csv")) == order

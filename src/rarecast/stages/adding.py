@@ -24,6 +24,7 @@ class FirstFile:
     frame: pd.DataFrame
     events: pd.Series
     notes: list[str]
+    header: list[str]  # in the file's order; the frame's columns are grouped by kind
 
 
 def read_first_file(path: Path, wishes: Wishes) -> FirstFile:
@@ -35,7 +36,8 @@ def read_first_file(path: Path, wishes: Wishes) -> FirstFile:
         from rarecast.validation.checking import check_cells
 
         accepted = check_cells(cells, draft.settings)
-    return FirstFile(draft.settings, accepted.frame, accepted.events, draft.notes + accepted.notes)
+    notes = draft.notes + accepted.notes
+    return FirstFile(draft.settings, accepted.frame, accepted.events, notes, list(cells.columns))
 
 
 def add_table(table: Table, path: Path, wishes: Wishes) -> FirstFile:

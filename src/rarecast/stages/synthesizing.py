@@ -27,10 +27,11 @@ def synthesize_file(
     Ids and dropped columns are left out.
     """
     settings, labelled = first.settings, first.events.notna()
-    X = first.frame.loc[labelled, [name for name in first.frame if name in settings.features]]
+    X = first.frame.loc[labelled, [name for name in first.header if name in settings.features]]
     y = first.events[labelled].to_numpy(dtype=bool)
     rows = synthesize(X, y, n_rows, method=method, rules=rules, random_state=seed)
     written = _plain(rows).assign(**{settings.label: settings.positive})
+    written = written[[name for name in first.header if name in written]]
     (write_parquet if target.suffix.lower() == ".parquet" else write_csv)(target, written)
     if min(n_rows, y.sum()) < FEWEST_ROWS:
         return rows.attrs["method"], None
