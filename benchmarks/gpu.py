@@ -14,7 +14,8 @@ from rarecast import RareEventClassifier
 from rarecast.models.compute import Compute
 from rarecast.models.features import View
 from rarecast.models.member import Fold, Rows, held_out_logits
-from rarecast.models.network_training import NetworkSettings, batch_plan, fit_network
+from rarecast.models.network_fitting import batch_plan, fit_network
+from rarecast.models.network_training import NetworkSettings
 
 
 def timed(job):

@@ -153,3 +153,9 @@ def test_large_numbers_and_python_objects_come_back_as_they_were():
     assert (rows["capped"] > 0).all()
     for name in ("flag", "count", "day", "price"):
         assert set(map(type, rows[name].dropna())) == set(map(type, odd[name].dropna()))
+
+
+def test_many_rows_come_whole_and_too_many_are_refused():
+    assert len(synthesize(X, y, 50_001, random_state=0).drop_duplicates()) > 45_000
+    with pytest.raises(RarecastError, match="from 1 to 5,000,000"):
+        synthesize(X, y, 10**9)

@@ -21,7 +21,8 @@ from rarecast.classifier.preparation import Labelled
 from rarecast.errors import SettingsError
 from rarecast.models.compute import Compute
 from rarecast.models.folding import Folding
-from rarecast.models.network_training import NetworkSettings, Training, replayable
+from rarecast.models.network_fitting import replayable
+from rarecast.models.network_training import NetworkSettings, Training, column_orders
 
 
 def table(count, seed):
@@ -103,7 +104,7 @@ class OnTheGpu(unittest.TestCase):
         folds = Folding.thinned(Labelled.of(X, y).folded(0)[1], compute).folds
         losses = []
         for stepper in (lambda training: training.step, replayable):
-            training = Training(folds, NetworkSettings(), 64, compute)
+            training = Training(folds, column_orders(folds, "none"), NetworkSettings(), 64, compute)
             step = stepper(training)
             torch.cuda.set_sync_debug_mode("error")
             try:

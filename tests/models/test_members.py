@@ -14,7 +14,7 @@ from rarecast.models.compute import Compute
 from rarecast.models.folding import Folding
 from rarecast.models.forest import as_booster
 from rarecast.models.network import forward, initial_weights
-from rarecast.models.network_training import NetworkSettings, Training
+from rarecast.models.network_training import NetworkSettings, Training, column_orders
 
 CPU = Compute("cpu", 1, 0)
 
@@ -69,7 +69,8 @@ class DevicesSeen(TorchDispatchMode):
 @pytest.mark.parametrize("loss", ["log", "focal"])
 def test_training_stays_on_its_device(folds, loss):
     # A meta tensor has no values, so a trip to the host would raise.
-    training = Training(folds, NetworkSettings(loss=loss), 32, Compute("meta", 1, 0))
+    orders = column_orders(folds, "none")
+    training = Training(folds, orders, NetworkSettings(loss=loss), 32, Compute("meta", 1, 0))
 
     with DevicesSeen() as seen:
         training.step()

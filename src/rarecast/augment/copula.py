@@ -9,20 +9,19 @@ from scipy.sparse import csr_array
 from sklearn.neighbors import NearestNeighbors
 
 from rarecast.augment.distance import decode_apart, n_candidates
-from rarecast.augment.space import CopulaSpace
+from rarecast.augment.space import ROWS_AT_ONCE, CopulaSpace
 from rarecast.augment.task import Task
 from rarecast.models.compute import Compute
 
 NEIGHBOURHOOD = 0.25
 _NEIGHBOURS = (10, 120)  # the fewest and the most
 _MOST_EVENTS = 2000
-_ROWS_AT_ONCE = 20_000
 # Differing in a level, in a gap or in a column's usual value, against one standard deviation.
 _DISCRETE_DISTANCE = 2.0
 
 
 def copula(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
-    return [_generate(task) for task in tasks]
+    return compute.map(_generate, tasks)
 
 
 def _generate(task: Task) -> np.ndarray:
@@ -33,7 +32,7 @@ def _generate(task: Task) -> np.ndarray:
     centres = np.resize(np.arange(len(events)), n_candidates(task))
     made = [
         _draw(points, neighbours[chunk], weights[chunk], rng)
-        for chunk in np.array_split(centres, 1 + len(centres) // _ROWS_AT_ONCE)
+        for chunk in np.array_split(centres, 1 + len(centres) // ROWS_AT_ONCE)
     ]
     return decode_apart(np.vstack(made), space, task)
 

@@ -35,8 +35,8 @@ class Trial:
 
 class Screen:
     def __init__(self, table: Coded, compute: Compute) -> None:
-        # Too little work here to pay for a trip to the GPU, or for threads within a model.
-        self._compute = replace(compute, device="cpu", threads=1, deadline=np.inf)
+        # Too little work here to pay for a trip to the GPU.
+        self._compute = replace(compute, device="cpu", deadline=np.inf)
         rng = np.random.default_rng(compute.seed)
         judged, _ = sample_classes(table.y, *_JUDGED_ON, rng)
         judged = judged[np.argsort(table.fold[judged], kind="stable")]

@@ -10,6 +10,7 @@ from sklearn.preprocessing import QuantileTransformer
 
 from rarecast.augment.layout import Layout, slot_of
 
+ROWS_AT_ONCE = 20_000
 _QUANTILES = 250
 
 

@@ -18,7 +18,7 @@ from rarecast.tables.rules import read_rules
 
 log = logging.getLogger(__name__)
 
-MOST_CELLS = 200_000_000
+MOST_CELLS = 100_000_000  # each common level of a category counts as a cell
 # Tried in turn by "auto". The first is the more like real events, and the second the less near.
 _PREFERRED = ("copula", "flow_vae")
 _ROWS_GATED = 100
@@ -57,13 +57,13 @@ def synthetic_rows(
     compute: Compute,
 ) -> pd.DataFrame:
     """With no `generator`, the gate chooses."""
-    most = MOST_CELLS // max(rows.shape[1], 20)
-    if not (isinstance(n_rows, int | np.integer) and 1 <= n_rows <= most):
-        raise SettingsError(f"The rows to make must number from 1 to {most:,}; got {n_rows!r}.")
     frame = as_frame(rows)
     codec = Codec.fit(frame)
     codes = codec.encode(frame, np.float64)
     layout = Layout.fit(codes, codec.is_category, read_rules(rules, codec))
+    most = MOST_CELLS // max(len(layout.numbers) + int(layout.slots.sum()), 20)
+    if not (isinstance(n_rows, int | np.integer) and 1 <= n_rows <= most):
+        raise SettingsError(f"The rows to make must number from 1 to {most:,}; got {n_rows!r}.")
 
     def make(generator: Generator, count: int) -> np.ndarray:
         order = (np.ones(len(frame), dtype=bool), count)

@@ -18,7 +18,7 @@ DEEP = {"max_depth": 6, "eta": 0.08, "min_child_weight": 0.5, "reg_lambda": 5, "
 SHALLOW = {"max_depth": 3, "eta": 0.1, "min_child_weight": 0.5, "reg_lambda": 5, "subsample": 0.7}
 _ROUNDS_PER_CHECK = 10
 # Each round costs the GPU milliseconds in launches, whatever the table.
-_CELLS_FOR_GPU = 1_000_000
+CELLS_FOR_GPU = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def fit_boosted(
 ) -> Boosted:
     return compute.placed(
         partial(_boost, folds, settings, most_rounds),
-        gpu_is_faster=folds[0].train.view.tree.size >= _CELLS_FOR_GPU,
+        gpu_is_faster=folds[0].train.view.tree.size >= CELLS_FOR_GPU,
     )
 
 
@@ -46,7 +46,7 @@ def _boost(
         "objective": "binary:logistic",
         "colsample_bytree": float(np.clip(3 / np.sqrt(n_columns), 0.15, 0.9)),
         "device": compute.device,
-        "nthread": compute.threads,
+        "nthread": 1,
         "seed": compute.seed,
         # XGBoost's generator belongs to the thread, not the booster; this ties it to the round.
         "seed_per_iteration": True,
@@ -56,20 +56,22 @@ def _boost(
     runs = []
     for fold in folds:
         train, held = (
-            xgboost.DMatrix(rows.view.tree, rows.y, weight=rows.weight, nthread=compute.threads)
+            xgboost.DMatrix(rows.view.tree, rows.y, weight=rows.weight, nthread=1)
             for rows in (fold.train, fold.held)
         )
         start = {"base_score": float(expit(fold.train.log_odds))}
         runs.append((xgboost.Booster(settings | start, [train, held]), train, held, fold.held))
 
+    def advance(done: int, index: int) -> float:
+        booster, train, held, truth = runs[index]
+        for boosting_round in range(done, done + _ROUNDS_PER_CHECK):
+            booster.update(train, boosting_round)
+        return log_loss(truth.y, booster.predict(held, output_margin=True), truth.weight)
+
     stop = EarlyStop(patience=max(3, round(0.24 / settings["eta"])))
     best_rounds = _ROUNDS_PER_CHECK
     for done in range(0, most_rounds, _ROUNDS_PER_CHECK):
-        loss = 0.0
-        for booster, train, held, truth in runs:
-            for boosting_round in range(done, done + _ROUNDS_PER_CHECK):
-                booster.update(train, boosting_round)
-            loss += log_loss(truth.y, booster.predict(held, output_margin=True), truth.weight)
+        loss = sum(compute.map(partial(advance, done), range(len(runs))))
         if stop.is_best(loss):
             best_rounds = done + _ROUNDS_PER_CHECK
         if stop.done or compute.is_late:

@@ -4,12 +4,11 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from numbers import Integral
-from threading import Lock
+from threading import Lock, Semaphore
 from typing import Any, Self, TypeVar, get_args
 
 import torch
@@ -20,6 +19,7 @@ from xgboost.core import XGBoostError
 
 from rarecast.errors import SettingsError
 from rarecast.models.design import Device
+from rarecast.models.threads import shared_map
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ class Compute:
     threads: int
     seed: int
     deadline: float = math.inf  # on the clock of time.monotonic
+    idle: Semaphore = field(default_factory=partial(Semaphore, 0))  # threads free to help a map
 
     @classmethod
     def of(
@@ -45,7 +46,8 @@ class Compute:
             raise SettingsError(f"n_jobs must be None or a whole number but 0; got {n_jobs!r}.")
         threads = effective_n_jobs(-1 if n_jobs is None else n_jobs)
         seed = int(check_random_state(random_state).randint(2**30))
-        return cls(_available(device), threads, seed, time.monotonic() + (seconds or math.inf))
+        deadline = time.monotonic() + (seconds or math.inf)
+        return cls(_available(device), threads, seed, deadline, Semaphore(threads - 1))
 
     @property
     def seconds_left(self) -> float:
@@ -60,22 +62,14 @@ class Compute:
         return replace(self, deadline=time.monotonic() + fraction * self.seconds_left)
 
     def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        items = list(items)
-        if self.threads == 1 or len(items) == 1:
-            return list(map(job, items))
-        # OpenMP counts threads for each caller, so a new thread must be told again.
-        pool = ThreadPoolExecutor(self.threads, initializer=torch.set_num_threads, initargs=(1,))
-        try:
-            return list(pool.map(job, items))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return shared_map(job, items, self.idle)
 
     def placed(self, job: Callable[[Self], Result], *, gpu_is_faster: bool) -> Result:
         """Run `job` on the device asked for or, under "auto", on the one that suits it."""
         if self.device == "cuda" or (self.device == "auto" and gpu_is_faster):
             try:
                 with _GPU:
-                    return job(replace(self, device="cuda"))
+                    return job(replace(self, device="cuda", idle=Semaphore(0)))
             except (RuntimeError, XGBoostError) as error:
                 if not _is_out_of_memory(error):
                     raise

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _CELLS_AT_ONCE = 500_000
 # Of a time budget; the rest is for blending, and for a member that cannot stop at once.
 _MEMBERS_SHARE = 0.85
+_SECONDS_TO_FINISH = 0.15
 
 
 def in_chunks(rows: np.ndarray, n_columns: int) -> Iterator[np.ndarray]:
@@ -88,7 +89,8 @@ class _Fitting:
         self, folds: dict[Family, list[Fold]], thinned_per_kept: float, compute: Compute
     ) -> None:
         self._folds, self._thinned_per_kept, self._compute = folds, thinned_per_kept, compute
-        self._owed: list[float] = []  # seconds that each member will need for the thinned rows
+        # Seconds to keep in hand: each member adds what it will need for the thinned rows.
+        self._owed = [_SECONDS_TO_FINISH]
 
     def run(self, rounds: list[dict[str, Fitter]]) -> dict[str, tuple[AnyMember, np.ndarray]]:
         """Each member that there was time for, with its held-out logits."""
@@ -106,8 +108,7 @@ class _Fitting:
     def _fit(
         self, name: str, fit: Fitter, seed: int, is_last_resort: bool
     ) -> tuple[AnyMember, np.ndarray] | None:
-        # Small matrices gain more from members side by side than from threads within one.
-        compute = replace(self._left(), threads=max(1, self._compute.threads // 4), seed=seed)
+        compute = replace(self._left(), seed=seed)
         if compute.is_late and not is_last_resort:
             return None
         folds = self._folds[family_of(name)]

@@ -34,14 +34,10 @@ class Forest:
 def fit_forest(
     folds: list[Fold], compute: Compute, n_trees: int = 40, columns: str | float = "sqrt"
 ) -> Forest:
-    rng, boosters = np.random.default_rng(compute.seed), []
-    draws = np.random.RandomState(compute.seed)
-    for index, fold in enumerate(folds):
-        rows, time = (
-            fold.train.sample(_ROWS_OF_A_CLASS, rng),
-            compute.share(1 / (len(folds) - index)),
-        )
-        x = np.asfortranarray(rows.view.dense, dtype=np.float32)
+    def grow(index: int) -> xgboost.Booster:
+        time, seed = compute.share(1 / (len(folds) - index)), compute.seed + index
+        rows = folds[index].train.sample(_ROWS_OF_A_CLASS, np.random.default_rng(seed))
+        x, draws = np.asfortranarray(rows.view.dense, np.float32), np.random.RandomState(seed)
         leaf = max(2, int(rows.y.sum()) // _EVENTS_PER_LEAF_ROW)
         trees: list[ExtraTreeClassifier] = []
         while len(trees) < n_trees and not (trees and time.is_late):
@@ -49,8 +45,9 @@ def fit_forest(
                 criterion="entropy", min_samples_leaf=leaf, max_features=columns, random_state=draws
             )
             trees.append(tree.fit(x, rows.y, rows.weight, check_input=False))
-        boosters.append(as_booster(trees))
-    return Forest(boosters, 0.1 * float(expit(folds[0].train.log_odds)))
+        return as_booster(trees)
+
+    return Forest(compute.map(grow, range(len(folds))), 0.1 * float(expit(folds[0].train.log_odds)))
 
 
 def as_booster(trees: list[ExtraTreeClassifier]) -> xgboost.Booster:

@@ -1,27 +1,22 @@
-"""Trains the network's folds and settings in one pass, with the rows resident on the device.
+"""A step that trains the network's folds and settings at once, on rows resident on the device.
 
 The leading axis holds each setting's folds in turn.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
 
-from rarecast.metrics.ranking import auprc
-from rarecast.models.batched import EarlyStop, Optimizer, Params, padded
+from rarecast.models.batched import Optimizer, Params, padded
 from rarecast.models.batches import Batches, resident
 from rarecast.models.compute import Compute
 from rarecast.models.losses import FOCAL_GRID, LOG_LOSS, Focal, class_weights, focal_losses
-from rarecast.models.member import Fold, held_out_logits
-from rarecast.models.network import Network, forward, initial_weights
+from rarecast.models.member import Fold
+from rarecast.models.network import forward, initial_weights
 from rarecast.models.seriation import seriate
 
 _HELD_ROWS_CHECKED = 1500
-# Below this, the CPU is done before the GPU has started up.
-_ROWS_FOR_GPU = 3000
 
 
 @dataclass(frozen=True)
@@ -45,23 +40,28 @@ class Training:
     """A network for each setting and fold, a step that trains them all, and their held-out loss."""
 
     def __init__(
-        self, folds: list[Fold], settings: NetworkSettings, batch_size: int, compute: Compute
+        self,
+        folds: list[Fold],
+        orders: np.ndarray,
+        settings: NetworkSettings,
+        batch_size: int,
+        compute: Compute,
     ) -> None:
         rng = np.random.default_rng(compute.seed)
         losses, device = settings.losses, compute.device
         self._rate, self._n_settings = settings.rate, len(losses)
-        self.orders = _orders(folds, settings.seriation)
         trains = [fold.train for fold in folds]
         helds = [fold.held.sample(_HELD_ROWS_CHECKED, rng) for fold in folds]
         initial = initial_weights(
             len(losses) * len(folds),
-            self.orders.shape[1],
+            orders.shape[1],
             rng,
             settings.hidden,
             settings.positional,
         )
         self.optimizer = Optimizer(initial, device, settings.weight_decay)
-        self.batches = Batches(trains, self.orders, len(losses), batch_size, compute)
+        self.best = self._by_setting(self.optimizer.average.clone())
+        self.batches = Batches(trains, orders, len(losses), batch_size, compute)
 
         # The weight of each class, normal then event, in each network's loss.
         is_event = self.batches.is_event
@@ -78,7 +78,7 @@ class Training:
         gammas = [np.array([loss.gamma]) for loss in losses for _ in folds]
         self._gamma = None if settings.loss == "log" else padded(gammas, device)
 
-        self._held_x = resident(helds, self.orders, device).repeat(len(losses), 1, 1)
+        self._held_x = resident(helds, orders, device).repeat(len(losses), 1, 1)
         helds *= len(losses)
         self._held_y = padded([rows.y for rows in helds], device)
         if settings.loss == "log":
@@ -109,7 +109,12 @@ class Training:
         losses = focal_losses(logits + self._held_shift, self._held_y, self._gamma)
         return (losses * self._held_weight).view(self._n_settings, -1).sum(1)
 
-    def by_setting(self, flat: torch.Tensor) -> Params:
+    def keep(self, setting: int) -> None:
+        """Make a setting's present weights its best."""
+        for name, values in self._by_setting(self.optimizer.average).items():
+            self.best[name][setting] = values[setting]
+
+    def _by_setting(self, flat: torch.Tensor) -> Params:
         """Views of `flat`, each (settings, folds, ...)."""
         params = self.optimizer.params(flat)
         return {
@@ -117,7 +122,7 @@ class Training:
         }
 
 
-def _orders(folds: list[Fold], seriation: str) -> np.ndarray:
+def column_orders(folds: list[Fold], seriation: str) -> np.ndarray:
     orders = [seriate(fold.train.view.dense, seriation) for fold in folds]
     width = max(map(len, orders))
     return np.array([np.pad(o, (0, width - len(o)), constant_values=-1) for o in orders])
@@ -130,67 +135,3 @@ def _emphasis(loss: Focal, name: str, y: np.ndarray, drawn: np.ndarray) -> np.nd
     weights = class_weights(y, class_balanced=name == "class_balanced")
     pull = weights * np.bincount(y) * [1 - loss.alpha, loss.alpha]
     return pull / pull.sum() / drawn
-
-
-def fit_network(folds: list[Fold], compute: Compute, settings: NetworkSettings) -> Network:
-    work = len(folds[0].train) * len(settings.losses)
-    network, offsets = compute.placed(
-        partial(_train, folds, settings), gpu_is_faster=work >= _ROWS_FOR_GPU
-    )
-    if settings.loss == "log":
-        return network
-    y = np.concatenate([fold.held.y for fold in folds])
-    weight = np.concatenate([fold.held.weight for fold in folds])
-    grid = [
-        Network({name: w[[index]] for name, w in network.weights.items()}, network.orders, offset)
-        for index, offset in enumerate(offsets)
-    ]
-    return max(grid, key=lambda one: auprc(y, held_out_logits(one, folds), weight))
-
-
-def batch_plan(n_rows: int, device: str) -> tuple[int, int]:
-    """The batch size, and the steps between checks. A GPU takes a large batch in the same time."""
-    size = int(np.clip(n_rows // 24, 64, 256))
-    if device == "cuda":
-        size = int(np.clip(n_rows // 100, size, 1024))
-    return size, int(np.clip(n_rows // size, 8, 100 if device == "cuda" else 30))
-
-
-def _train(
-    folds: list[Fold], settings: NetworkSettings, compute: Compute
-) -> tuple[Network, np.ndarray]:
-    batch_size, steps_per_check = batch_plan(len(folds[0].train), compute.device)
-    training = Training(folds, settings, batch_size, compute)
-    step = replayable(training) if compute.device == "cuda" else training.step
-
-    stops = [EarlyStop(settings.patience, tolerance=2e-3) for _ in settings.losses]
-    current = training.by_setting(training.optimizer.average)
-    best = training.by_setting(training.optimizer.average.clone())
-    for _ in range(settings.most_checks):
-        for _ in range(steps_per_check):
-            step()
-        # Reading these losses is the loop's only wait for the device.
-        for index, loss in enumerate(training.held_losses().tolist()):
-            if stops[index].is_best(loss):
-                for name, values in best.items():
-                    values[index] = current[name][index]
-        if compute.is_late or all(stop.done for stop in stops):
-            break
-    weights = {name: values.cpu().numpy() for name, values in best.items()}
-    return Network(weights, training.orders, training.offset[0]), training.offset
-
-
-def replayable(training: Training) -> Callable[[], None]:
-    """The step as one CUDA graph: launching its many tiny kernels costs more than they do."""
-    # Capture needs a few real steps first, on a stream of their own.
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            training.step()
-    torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    graph.register_generator_state(training.batches.generator)
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-        training.step()
-    return graph.replay

@@ -11,7 +11,8 @@ from rarecast.models.forest import Forest, fit_forest
 from rarecast.models.linear import Linear, fit_linear
 from rarecast.models.member import Fold
 from rarecast.models.network import Network
-from rarecast.models.network_training import NetworkSettings, fit_network
+from rarecast.models.network_fitting import fit_network
+from rarecast.models.network_training import NetworkSettings
 from rarecast.models.svm import KernelMachine, fit_svm
 
 AnyMember = Network | Boosted | Forest | KernelMachine | Linear

@@ -1,6 +1,7 @@
 """The paper's model: a weighted mean of XGBoost's, an SVM's and the network's probabilities."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 
+from rarecast.models.boosting import CELLS_FOR_GPU
 from rarecast.models.compute import Compute
 from rarecast.models.features import Columns, View
 from rarecast.models.seriation import seriate
@@ -92,16 +94,22 @@ class _Deadline(xgboost.callback.TrainingCallback):
 
 
 def fit_paper_booster(train: Sample, validation: Sample, compute: Compute) -> xgboost.Booster:
+    return compute.placed(
+        partial(_boost, train, validation), gpu_is_faster=train[0].size >= CELLS_FOR_GPU
+    )
+
+
+def _boost(train: Sample, validation: Sample, compute: Compute) -> xgboost.Booster:
     rows, held = (xgboost.DMatrix(x, y, nthread=compute.threads) for x, y in (train, validation))
     booster = xgboost.train(
-        _BOOSTING | {"nthread": compute.threads, "seed": compute.seed},
+        _BOOSTING | {"nthread": compute.threads, "seed": compute.seed, "device": compute.device},
         rows,
         num_boost_round=500,
         evals=[(held, "validation")],
         verbose_eval=False,
         callbacks=[xgboost.callback.EarlyStopping(rounds=30, save_best=True), _Deadline(compute)],
     )
-    booster.set_param({"nthread": 1})
+    booster.set_param({"device": "cpu", "nthread": 1})
     return booster
 
 
