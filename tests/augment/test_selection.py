@@ -24,7 +24,7 @@ def test_on_noise_none_wins_and_the_neural_generators_are_spared():
     selection, verdicts = race(*noise(600, 60, seed=0))
 
     assert selection.method == "none"
-    assert list(verdicts) == ["none", "copula", "smote", "adasyn", "vae", "flow_vae"]
+    assert list(verdicts) == ["none", "copula", "adasyn", "smote", "vae", "flow_vae"]
     assert verdicts["vae"].outcome == verdicts["flow_vae"].outcome == "not tried"
     assert 0 < verdicts["copula"].fidelity.tstr_auprc < 0.3
 

@@ -22,7 +22,7 @@ from rarecast.models.folding import Coded
 
 log = logging.getLogger(__name__)
 
-QUICK = ("copula", "smote", "adasyn")
+QUICK = ("copula", "adasyn", "smote")  # the dearest first, to keep two cores busy
 NEURAL = ("vae", "flow_vae")
 AMOUNTS = (1, 3)
 _MOST_EVENTS_MATCHED = 700

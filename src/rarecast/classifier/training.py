@@ -112,9 +112,11 @@ def train(
     share = 1 if rows.time is None else 0.5
     model, table, risk = _fit(rows, selection, design, compute.share(share))
     if rows.time is None:
-        flag = np.empty(len(risk), dtype=bool)
-        for held in (table.fold == fold for fold in range(table.n_folds)):
-            flag[held] = risk[held] >= _threshold(rows.y[~held], risk[~held], design)
+        thresholds = compute.map(
+            lambda others: _threshold(rows.y[others], risk[others], design),
+            [table.fold != fold for fold in range(table.n_folds)],
+        )
+        flag = risk >= np.array(thresholds)[table.fold]
         return model, HeldOut("cross-fitted", rows.y, risk, flag, table.groups, table.fold)
 
     later = _holdout(rows, rows.time)

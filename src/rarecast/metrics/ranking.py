@@ -15,7 +15,7 @@ class Curve:
 
 
 def precision_recall(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None = None) -> Curve:
-    order = np.argsort(-score, kind="stable")
+    order = np.argsort(-score)
     weight = np.ones(len(y)) if weight is None else weight[order]
     ends = np.append(np.flatnonzero(np.diff(score[order])), len(y) - 1)
     caught = np.cumsum(weight * y[order])[ends]
