@@ -86,6 +86,11 @@ def test_auto_takes_the_gpu_only_where_it_is_faster_and_has_room():
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return compute.device
 
+    def unsupported(compute):
+        if compute.device == "cuda":
+            raise RuntimeError("no kernel image is available")
+        return compute.device
+
     auto, cuda = Compute("auto", 1, 0), Compute("cuda", 1, 0)
 
     assert auto.placed(lambda compute: compute.device, gpu_is_faster=True) == "cuda"
@@ -93,3 +98,6 @@ def test_auto_takes_the_gpu_only_where_it_is_faster_and_has_room():
     assert auto.placed(too_large, gpu_is_faster=True) == "cpu"
     with pytest.raises(SettingsError, match="ran out of memory"):
         cuda.placed(too_large, gpu_is_faster=False)
+    assert auto.placed(unsupported, gpu_is_faster=True) == "cpu"
+    with pytest.raises(RuntimeError, match="no kernel image"):
+        cuda.placed(unsupported, gpu_is_faster=False)

@@ -71,13 +71,16 @@ class Compute:
                 with _GPU:
                     return job(replace(self, device="cuda", idle=Semaphore(0)))
             except (RuntimeError, XGBoostError) as error:
-                if not _is_out_of_memory(error):
-                    raise
-                if self.device == "cuda":
+                is_full = _is_out_of_memory(error)
+                if self.device == "cuda" and is_full:
                     raise SettingsError(
                         "The GPU ran out of memory. Free some, or use device 'auto' or 'cpu'."
                     ) from error
-            log.info("the GPU ran out of memory; going on with the CPU")
+                if self.device == "cuda":
+                    raise
+                # Such as a card that this build has no kernels for. A fault of ours recurs below.
+                fault = "ran out of memory" if is_full else f"failed ({str(error).splitlines()[0]})"
+                log.warning("the GPU %s; going on with the CPU", fault)
         return job(replace(self, device="cpu"))
 
 
