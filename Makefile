@@ -20,7 +20,7 @@ run: setup
 	@"$(BIN)/rarecast" status
 
 test: .venv/installed
-	"$(BIN)/pytest" --numprocesses 2 --dist loadfile -m "not slow"
+	"$(BIN)/pytest" --numprocesses 2 --dist worksteal -m "not slow"
 
 test-slow: .venv/installed
 	"$(BIN)/pytest" --numprocesses 2 -m slow

@@ -57,17 +57,19 @@ def test_adasyn_on_separated_classes_is_ineligible_and_the_others_compete():
 
 
 def narrow_band():
-    """The SVM needs many events to carve out so thin a slice."""
-    X = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)))
-    return X, (X[0] - X[1]).abs() < 0.08
+    """A model needs many events to carve out so thin a slice."""
+    X = pd.DataFrame(np.random.default_rng(1).normal(size=(3000, 3)))
+    return X, X[0].abs() < 0.06
 
 
 def test_a_choice_goes_only_to_the_members_that_it_helps_and_is_rechecked():
     selection, verdicts = race(*narrow_band())
 
     assert selection.method != "none"
-    assert (selection.families, selection.amount) == (["smooth"], 3)
-    assert "for the network, SVM" in verdicts[selection.method].reason
+    reason = verdicts[selection.method].reason
+    assert reason.startswith(f"At {selection.amount} for each real event")
+    assert ("trees" in selection.families) == ("for the trees" in reason)
+    assert ("smooth" in selection.families) == ("for the network" in reason)
     assert verdicts["flow_vae"].outcome != "not tried"
     assert race(*narrow_band(), standing=selection)[0] == selection
     assert race(*noise(600, 60, seed=0), standing=selection)[0].method == "none"

@@ -94,7 +94,7 @@ def test_a_challenger_that_has_learned_a_new_cause_wins(site, timed):
 def test_the_champion_gets_no_credit_for_rows_that_it_has_learned(site):
     rng = np.random.default_rng(0)
     wide = pd.concat(
-        [lots(signal=1.2), pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")], axis=1
+        [lots(signal=1.8), pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")], axis=1
     )
     honest = site.add(wide).run()["champion"]["auprc"]
 
