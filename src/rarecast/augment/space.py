@@ -85,19 +85,22 @@ class Space:
 class CopulaSpace(Space):
     """Only the order of a decoded column counts: its values follow the rows' own distribution."""
 
+    def __init__(self, layout: Layout, rows: np.ndarray) -> None:
+        super().__init__(layout, rows)
+        self._known = [np.sort(real[~np.isnan(real)]) for real in self._numbers.T]
+
     def _scores(self, numbers: np.ndarray) -> np.ndarray:
         # Ranks alone would hide the gaps between clusters, and values alone are ruled by outliers.
         normal = np.zeros(numbers.shape)
-        for index, real in enumerate(np.sort(self._numbers, axis=0).T):
-            known = real[~np.isnan(real)]
+        for index, known in enumerate(self._known):
             places = sum(np.searchsorted(known, numbers[:, index], s) for s in ("left", "right"))
             normal[:, index] = ndtri((places / 2 + 0.5) / (len(known) + 1))
         return (normal + super()._scores(numbers)) / 2
 
     def _values(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         values = np.full(scores.shape, np.nan)
-        for index, real in enumerate(self._numbers.T):
-            present, known = ~np.isnan(scores[:, index]), np.sort(real[~np.isnan(real)])
+        for index, known in enumerate(self._known):
+            present = ~np.isnan(scores[:, index])
             if known.size:
                 ranks = rankdata(scores[present, index], "ordinal")
                 shares = (ranks - rng.random(len(ranks))) / max(len(ranks), 1)

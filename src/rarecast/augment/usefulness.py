@@ -11,7 +11,7 @@ from rarecast.models.compute import Compute
 from rarecast.models.features import View
 from rarecast.models.folding import Folding
 from rarecast.models.linear import fit_linear
-from rarecast.models.member import Fold, held_out_logits
+from rarecast.models.member import Fold
 
 _QUICK = {"max_depth": 3, "eta": 0.25, "min_child_weight": 0.5, "reg_lambda": 5, "max_bin": 32}
 _QUICK_ROUNDS = 40
@@ -82,13 +82,9 @@ class Examiner:
 def _linear_auprc(folds: list[Fold]) -> float:
     """The mean over folds, whose intercepts need not agree."""
     model = fit_linear(folds, _CPU)
-    logits = np.split(held_out_logits(model, folds), np.cumsum([len(f.held) for f in folds])[:-1])
-    return float(
-        np.mean(
-            [
-                auprc(f.held.y, part, f.held.weight)
-                for f, part in zip(folds, logits, strict=True)
-                if f.held.y.any()
-            ]
-        )
-    )
+    figures = [
+        auprc(fold.held.y, model.logit(fold.held.view, index), fold.held.weight)
+        for index, fold in enumerate(folds)
+        if fold.held.y.any()
+    ]
+    return float(np.mean(figures))

@@ -97,7 +97,9 @@ class Labelled:
 
 def _binding(rules: Any, frame: pd.DataFrame, encoder: Encoder) -> tuple[str, ...]:
     """The members see only a date's hour, day and month, on which a rule has no bearing."""
-    codec = Codec.fit(frame if rules else frame.iloc[:, :0])
+    if not rules:
+        return ()
+    codec = Codec.fit(frame)
     return tuple(
         r.text for r in read_rules(rules, codec) if codec.names[r.left] not in encoder.dates
     )

@@ -28,7 +28,6 @@ from rarecast.tables.splits import N_FOLDS, TORN, UNSEEN, fold_of_kin, forward_h
 log = logging.getLogger(__name__)
 
 Scorer = Ensemble | Student | PaperEnsemble
-_ONE_THREAD = Compute("cpu", threads=1, seed=0)
 _AUGMENTATION_SHARE = 0.2  # of a time budget
 _PLENTY_OF_EVENTS = 1000
 
@@ -40,7 +39,7 @@ class Model:
     threshold: float
     selection: Selection
 
-    def risk(self, frame: pd.DataFrame, compute: Compute = _ONE_THREAD) -> np.ndarray:
+    def risk(self, frame: pd.DataFrame, compute: Compute) -> np.ndarray:
         return _risk(self.scorer, self.encoder.encode(frame), np.full(len(frame), UNSEEN), compute)
 
     def unlearned_risk(
@@ -97,10 +96,8 @@ def choose_augmentation(
     if rows.time is not None:
         rows = rows[~_holdout(rows, rows.time)]
     with one_thread_each():
-        table, brief = (
-            _folded(rows, design, compute)[1],
-            replace(brief, thorough=design.is_thorough),
-        )
+        _, table = _folded(rows, design, compute)
+        brief = replace(brief, thorough=design.is_thorough)
         return select_augmentation(table, brief, compute.share(_AUGMENTATION_SHARE))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from numbers import Integral
 from threading import Lock, Semaphore
-from typing import Any, Self, TypeVar, get_args
+from typing import Any, Self, get_args
 
 import torch
 from joblib import effective_n_jobs
@@ -19,12 +19,10 @@ from xgboost.core import XGBoostError
 
 from rarecast.errors import SettingsError
 from rarecast.models.design import Device
-from rarecast.models.threads import shared_map
+from rarecast.models.threads import Item, Result, shared_map
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # One job at a time: another thread's work on the card would spoil a CUDA graph's capture.
 _GPU = Lock()
 

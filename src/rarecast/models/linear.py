@@ -19,9 +19,9 @@ class Linear:
         return view.dense @ self.coefficients[fold] + self.intercept[fold]
 
 
-def fit_linear(folds: list[Fold], compute: Compute, strength: float = 0.1) -> Linear:
+def fit_linear(folds: list[Fold], compute: Compute) -> Linear:
     models = [
-        LogisticRegression(C=strength, solver="newton-cholesky", tol=1e-3).fit(
+        LogisticRegression(C=0.1, solver="newton-cholesky", tol=1e-3).fit(
             fold.train.view.dense.astype(float), fold.train.y, fold.train.weight
         )
         for fold in folds

@@ -117,8 +117,8 @@ def fit_paper_svm(train: Sample, compute: Compute) -> KernelMachine:
     """An RBF SVM whose margin is already Platt-scaled."""
     x, y = train
     most = min(SVM_ROWS, _SVM_ROWS_IN_A_SECOND * np.sqrt(max(compute.seconds_left, 0.02)))
-    quotas = (max(5, round(most * share)) for share in (y.mean(), 1 - y.mean()))
-    kept, _ = sample_classes(y, next(quotas), next(quotas), np.random.default_rng(compute.seed))
+    n_events, n_normals = (max(5, round(most * share)) for share in (y.mean(), 1 - y.mean()))
+    kept, _ = sample_classes(y, n_events, n_normals, np.random.default_rng(compute.seed))
     x, y = x[kept], y[kept]
 
     gamma = 1 / (x.shape[1] * max(float(x.var()), 1e-12))
