@@ -19,6 +19,18 @@ class TooFewEventsError(DataError):
     """The rows are sound, but there is not yet enough to learn from."""
 
 
+class CutShortError(DataError):
+    """A file stops early, as it would while it is still being written."""
+
+
+class QuestionError(DataError):
+    """A file can be taken in several ways, and only its owner knows which is meant."""
+
+    def __init__(self, message: str, option: str = "", choices: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.option, self.choices = option, list(choices)
+
+
 class SettingsError(RarecastError):
     """A setting or argument is wrong; trying again will not help."""
 
