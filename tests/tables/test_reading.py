@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from rarecast import read_table
 from rarecast.errors import DataError
-from rarecast.tables import reading
+from rarecast.tables import limits
 from rarecast.tables.reading import read_cells
 from rarecast.tables.schema import Schema
 
@@ -84,7 +84,6 @@ def test_parquet_reads_as_csv_does(tmp_path):
         (CLEAN + "9,secret", "Row 4 has 2 cells where the header has 4"),
         (CLEAN.replace("2024-02-13", '"secret'), "quote"),
         ("a,b,A\n1,2,3\n", "'a', 'A' repeat"),
-        ("a,b\nkg,mm\n" + "1,2\n" * 9, "second header"),
         ("1.5,0,0\n2.5,1,0\n", "Add a header line"),
         ("1.5,0.3,secret\n2.5,1.2,secret\n", "Add a header line"),
         (b"PK\x03\x04\x00\x00secret", "workbook"),
@@ -109,7 +108,7 @@ def test_options_settle_what_the_file_cannot(saved):
 
 
 def test_a_file_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_BYTES", 10)
+    monkeypatch.setattr(limits, "MOST_BYTES", 10)
 
     with pytest.raises(DataError, match="Split it"):
         read_table(saved(CLEAN))

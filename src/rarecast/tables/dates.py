@@ -7,6 +7,7 @@ import pandas as pd
 
 from rarecast.tables.codec import as_dates
 from rarecast.tables.markers import is_marker
+from rarecast.tables.zones import from_written_zones, split_zone
 
 DateOrder = Literal["year-first", "day-first", "month-first"]
 _YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})((?:,? .*|T.*)?)$"
@@ -36,11 +37,11 @@ def orders_possible(text: pd.Series) -> set[DateOrder]:
     return set() if day_first.any() else {"day-first", "month-first"}
 
 
-def parse_dates(text: pd.Series, order: DateOrder) -> tuple[pd.Series, np.ndarray]:
-    """The dates, and which cells are neither a date nor missing."""
+def parse_dates(text: pd.Series, order: DateOrder) -> tuple[pd.Series, np.ndarray, np.ndarray]:
+    """The dates, which cells are neither a date nor missing, and which had a zone and are UTC."""
     codes, distinct = pd.factorize(text)
     spelt = pd.Series(distinct, dtype="str")
-    spelt = spelt.where(looks_like_date(spelt))
+    spelt, zones = split_zone(spelt.where(looks_like_date(spelt)))
     parts = spelt[spelt.str.match(_YEAR_LAST)].str.extract(_YEAR_LAST)
     if len(parts):
         day, month = (parts[0], parts[1]) if order == "day-first" else (parts[1], parts[0])
@@ -57,4 +58,10 @@ def parse_dates(text: pd.Series, order: DateOrder) -> tuple[pd.Series, np.ndarra
     ]
     dates[rest.index] = as_dates(pd.to_datetime(rest, format="mixed", utc=True, errors="coerce"))
     values = pd.Series(dates.array.take(codes, allow_fill=True), index=text.index)
-    return values, (values.isna() & text.notna() & ~is_marker(text)).to_numpy()
+    zoned = np.isin(codes, zones.index)
+    if zoned.any():
+        written = pd.Series(zones.array.take(zones.index.get_indexer(codes[zoned])))
+        clocks = values[zoned].reset_index(drop=True)
+        values[zoned] = from_written_zones(clocks, written).to_numpy()
+    missing = values.isna().to_numpy()
+    return values, missing & (text.notna() & ~is_marker(text)).to_numpy(), zoned & ~missing

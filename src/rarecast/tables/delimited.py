@@ -1,109 +1,122 @@
 """Delimited text as people save it, to a frame of text cells."""
 
-import csv
-import io
-from collections import Counter
-from itertools import islice
+import re
 
 import pandas as pd
 import pyarrow as pa
-from bs4.dammit import UnicodeDammit
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
-from rarecast.errors import DataError, counted
+from rarecast.errors import CutShortError, DataError, counted
+from rarecast.tables import limits
+from rarecast.tables.dialects import Dialect, records, sniff, top_lines, usual_width
+from rarecast.tables.headers import count_titles, find_header, span
+from rarecast.tables.markers import MARKERS
 
-_DELIMITERS = ",;\t|"
-_LINES_SNIFFED = 100
-_BLOCK_BYTES = 16 << 20
-
-
-def read_delimited(content: bytes) -> pd.DataFrame:
-    """Every cell as text, so that ids keep their zeros. Lines above the header are skipped."""
-    # A workbook or an archive: the decoder would print a complaint of its own.
-    if content.startswith(b"PK\x03\x04"):
-        raise DataError("It is a workbook or a zip archive. Export it as CSV or Parquet.")
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    body = text.encode()
-    del text
-    if b"\0" in body:
-        raise DataError("It is neither delimited text nor Parquet. Export it as CSV or Parquet.")
-    stream = io.TextIOWrapper(io.BytesIO(body), encoding="utf-8", newline="")
-    lines = list(islice(stream, _LINES_SNIFFED))
-    delimiter, records = max(((d, _records(lines, d)) for d in _DELIMITERS), key=_regularity)
-    if not records:
-        raise DataError("It is empty. Export it again.")
-
-    names, header_end, width = _header(records)
-    start = len("".join(lines[:header_end]).encode())
-    cells = _cells(pa.py_buffer(body)[start:], delimiter, width)
-    if len(cells) and body.count(b'"') % 2 and "\n" in cells.iloc[-1, -1]:
-        raise DataError(f"Row {len(cells):,} opens a quote that never closes. Close or remove it.")
-    return cells.set_axis([*names, *[""] * width][:width], axis=1)
+_EXCEL_HINT = re.compile(rb'"?sep=([\t -!#-~])"?[,;\t]*(\r\n?|\n)', re.I)
+_PADDING = re.compile(rb'("[^"]*")|(?<![^\r\n]) +| +(?=[ \r\n]|$)')
+_WRAPPED = "^'.*'$"
+# Appended as a row of its own, which an unclosed quote swallows.
+_END = "\0"
 
 
-def _records(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
-    """The records that hold anything, each with the line on which it ends."""
-    reader = csv.reader(lines, delimiter=delimiter)
-    try:
-        return [(row, reader.line_num) for row in reader if "".join(row).strip()]
-    except csv.Error:  # Under the wrong delimiter, a wide line is one oversized cell.
-        return []
+def read_delimited(
+    body: bytes, dialect: Dialect | None = None, *, header: bool, salvage: bool
+) -> pd.DataFrame:
+    """Every cell as text, so that ids keep their zeros. Without a header, names are empty."""
+    if dialect is None and (hint := _EXCEL_HINT.match(body)):
+        body, dialect = body[hint.end() :], Dialect(hint[1].decode())
+    lines = top_lines(body)
+    dialect = dialect or sniff(lines)
+    if not (top := records(lines, dialect)):
+        raise CutShortError("It is empty. Export it again.")
+    width, _ = usual_width(top)
+    limits.check_shape(0, max(len(record.cells) for record in top))
+
+    rows = [[_unwrapped_cell(cell) or cell for cell in record.cells] for record in top]
+    if header:
+        names, above = find_header(rows, width)
+        width = max(width, span(names))
+    else:
+        names, above = [], count_titles(rows, width)
+        width = max(width, span(rows[above]))
+    start = len("".join(lines[: top[above - 1].end]).encode()) if above else 0
+    data = memoryview(body)[start:]
+    table = _cells(
+        _single_spaced(bytes(data)) if dialect.aligned else data, dialect, width, salvage
+    )
+    limits.check_shape(*table.shape)
+    table = pa.table([*map(_unwrapped, table.columns)], names=table.column_names)
+    return table.to_pandas().set_axis([*names, *[""] * width][:width], axis=1)
 
 
-def _usual_width(records: list[tuple[list[str], int]]) -> tuple[int, int]:
-    """The commonest number of cells, and how many records have it. A title may win no tie."""
-    widths = Counter(len(row) for row, _ in reversed(records) if len(row) > 1)
-    return widths.most_common(1)[0] if widths else (1, 0)
+def _single_spaced(data: bytes) -> bytes:
+    # The search is many times quicker than the substitution, which few files need.
+    padded = any(pair in b"\n" + data + b"\n" for pair in (b"  ", b" \r", b" \n", b"\r ", b"\n "))
+    return _PADDING.sub(rb"\1", data) if padded else data
 
 
-def _regularity(candidate: tuple[str, list[tuple[list[str], int]]]) -> tuple[int, int]:
-    return _usual_width(candidate[1])[::-1]
-
-
-def _header(records: list[tuple[list[str], int]]) -> tuple[list[str], int, int]:
-    """The names, the line on which they end, and the cells in a row of data."""
-    width, _ = _usual_width(records)
-    used = max(_span(row) for row, _ in records if len(row) == width)
-    for row, line in records:
-        if len(row) >= used and sum(bool(cell.strip()) for cell in row) > used / 2:
-            return row, line, max(width, _span(row))
-    raise DataError("No line near the top names the columns. Add a header line.")
-
-
-def _span(row: list[str]) -> int:
-    """Cells up to the last that holds anything."""
-    return max(position for position, cell in enumerate(row, 1) if cell.strip())
-
-
-def _cells(body: pa.Buffer, delimiter: str, width: int) -> pd.DataFrame:
+def _cells(data: bytes | memoryview, dialect: Dialect, width: int, salvage: bool) -> pa.Table:
     names = [str(position) for position in range(width)]
-    if not body.size:
-        return pd.DataFrame(columns=names, dtype="str")
-    ragged = []
+    end_row = f"\n{_END}{dialect.delimiter * width}"
+    ragged: list[arrow_csv.InvalidRow] = []
+    last: list[arrow_csv.InvalidRow] = []
 
     def on_ragged(row: arrow_csv.InvalidRow) -> str:
-        if row.text.strip(f" \t{delimiter}"):
+        if _END in row.text:
+            last.append(row)
+        elif row.text.strip(f" \t{dialect.delimiter}") and not salvage:
             ragged.append(row)
-            return "error"
-        return "skip"
+        return "error" if len(ragged) > 1 else "skip"
 
     try:
         table = arrow_csv.read_csv(
-            body,
+            pa.py_buffer(b"".join([data, end_row.encode()])),
             # Only the serial reader numbers the rows that it refuses.
-            arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=limits.MOST_LINE_BYTES, column_names=names
+            ),
             arrow_csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote,
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
-        # Arrow's own message quotes the row.
+        # Arrow's own message quotes the row. With none refused, one has outgrown Arrow's block.
         if not ragged:
-            raise DataError("A quoted cell never closes. Close or remove its quote.") from None
-        raise DataError(
-            f"Row {ragged[0].number:,} has {counted(ragged[0].actual_columns, 'cell')} where the "
-            f"header has {width}. The file may be cut short, end in a footer, or hold an unquoted "
-            f"{delimiter!r}. Export it again."
-        ) from None
-    return table.to_pandas()
+            limits.check_line(limits.MOST_LINE_BYTES)
+    if ragged:
+        row = ragged[0]
+        is_cut = last and last[0].number == row.number + 1 and row.actual_columns < width
+        raise (CutShortError if is_cut else DataError)(
+            f"Row {row.number:,} has {counted(row.actual_columns, 'cell')} where the header has "
+            f"{width}. The file may be cut short, end in a footer, or hold an unquoted "
+            f"{dialect.delimiter!r}. Export it again."
+        )
+    if last and last[0].text.startswith(_END):
+        return table
+    if salvage:
+        return table if last else table.slice(0, len(table) - 1)
+    raise CutShortError(
+        f"Row {last[0].number if last else len(table):,} opens a quote that never closes, so the "
+        "file may be cut short. Export it again, or close the quote."
+    )
+
+
+def _unwrapped_cell(cell: str) -> str:
+    return cell[1:-1] if cell[:1] == "'" == cell[-1:] else cell
+
+
+def _unwrapped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without single quotes, if all cells have them. On a few, they are part of the text."""
+    if not compute.any(compute.starts_with(cells, "'")).as_py():
+        return cells
+    text = compute.utf8_trim_whitespace(cells)
+    wrapped = compute.match_substring_regex(text, _WRAPPED)
+    blank = compute.is_in(compute.utf8_lower(text), pa.array(["", *MARKERS]))
+    if not compute.all(compute.or_(wrapped, blank)).as_py():
+        return cells
+    return compute.if_else(wrapped, compute.utf8_slice_codeunits(text, 1, -1), text)

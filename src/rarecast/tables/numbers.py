@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators and missing markers."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -10,6 +11,8 @@ import pyarrow as pa
 from rarecast.tables.markers import is_marker
 
 Decimal = Literal[".", ","]
+# Loosely, whichever mark is the decimal one.
+NUMBER = re.compile(r"[-+]?(?=[.,]?\d)[\d.,]++([eE][-+]?\d+)?")
 _GAPS = "' \u00a0\u202f\u2019"
 _CELLS_ASKED = 200
 

@@ -1,17 +1,19 @@
 """Each column's kind: inferred from a first file, then imposed on later ones."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
-from rarecast.errors import DataError, listing
+from rarecast.errors import DataError, QuestionError, listing
 from rarecast.tables.codec import Kind, as_dates, as_seconds, as_text, is_duration, kind_of
 from rarecast.tables.dates import DateOrder, looks_like_date, orders_possible, parse_dates
 from rarecast.tables.markers import is_marker
 from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
+from rarecast.tables.zones import find_zone, from_local
 
 # Up to this share of a column's cells may be unreadable, and count as missing.
 MOST_UNREADABLE = 0.05
@@ -19,6 +21,7 @@ MOST_UNREADABLE = 0.05
 _FEWEST_MEASUREMENTS = 20
 # Zeros in front, or more digits than a float keeps: a code, however much it looks like a number.
 _CODE = r"0\d+|\d{16,}"
+_ORDERS_ASKED = ("day-first", "month-first")
 
 
 def name_key(name: str) -> str:
@@ -36,6 +39,7 @@ class Typed:
     frame: pd.DataFrame  # the schema's columns that the file has, under the schema's names
     unreadable: dict[str, np.ndarray]  # for a column, the row numbers of cells now missing
     extra: list[str]
+    zoned: frozenset[str] = frozenset()  # the date columns whose cells had offsets
 
     def describe_unreadable(self, name: str) -> str:
         rows = self.unreadable[name]
@@ -52,6 +56,7 @@ class Schema:
     date_orders: dict[str, DateOrder] = field(default_factory=dict)
     decimal: Decimal = "."
     missing: tuple[str, ...] = ()  # markers in any column; number columns know the usual ones
+    timezone: str | None = None  # of times that have no offset
 
     @classmethod
     def infer(
@@ -61,6 +66,7 @@ class Schema:
         text: Collection[str] = (),
         date_order: DateOrder | None = None,
         decimal: Decimal | None = None,
+        timezone: str | None = None,
     ) -> Self:
         """`text` names columns that stay text whatever they hold."""
         kinds: dict[str, Kind] = {
@@ -69,18 +75,20 @@ class Schema:
         written = {n: v for n, v in cells.items() if n not in text and _is_text(v)}
         decimal = decimal or decimal_mark(written.values(), None)
         if decimal is None:
-            raise DataError(
+            raise QuestionError(
                 "It has numbers such as 1,234, whose comma may mark decimals or thousands. Say "
-                "which mark is the decimal one: --decimal , or --decimal . (decimal= in Python)."
+                "which mark is the decimal one: --decimal , or --decimal . (decimal= in Python).",
+                "decimal",
+                [".", ","],
             )
         kinds |= {name: _written_kind(values, decimal) for name, values in written.items()}
         dates = {name: written.get(name) for name, kind in kinds.items() if kind == "date"}
-        return cls(kinds, _date_orders(dates, date_order), decimal)
+        return cls(kinds, _date_orders(dates, date_order), decimal, timezone=timezone)
 
     def respelt(self, newer: "Schema", names: Iterable[str]) -> "Schema":
         """These columns with the kinds that they have here, spelt as `newer` says."""
         kinds = {name: self.kinds[name] for name in names}
-        return Schema(kinds, self.date_orders | newer.date_orders, newer.decimal, newer.missing)
+        return replace(newer, kinds=kinds, date_orders=self.date_orders | newer.date_orders)
 
     def impose(self, cells: pd.DataFrame) -> Typed:
         by_key = {name_key(name): name for name in cells.columns}
@@ -91,14 +99,21 @@ class Schema:
         numbers = (v for name, v in found.items() if self.kinds[name] == "number" and _is_text(v))
         decimal = decimal_mark(numbers, self.decimal) or self.decimal
 
-        columns, unreadable = {}, {}
+        columns, unreadable, zoned = {}, {}, set()
         for name, values in found.items():
-            columns[name], bad = self._parse(name, values, decimal)
+            if self.kinds[name] == "date":
+                dates, bad, has_zone = self._parse_dates(name, values)
+                columns[name] = self._in_utc(name, dates, has_zone)
+                if has_zone.any():
+                    zoned.add(name)
+            else:
+                columns[name], bad = self._parse(name, values, decimal)
             if bad is not None and bad.any():
                 unreadable[name] = np.flatnonzero(bad) + 1
         used = set(sources.values())
         extra = [name for name in cells.columns if name not in used]
-        return Typed(pd.DataFrame(columns, index=cells.index, copy=False), unreadable, extra)
+        frame = pd.DataFrame(columns, index=cells.index, copy=False)
+        return Typed(frame, unreadable, extra, frozenset(zoned))
 
     def _blanked(self, values: pd.Series) -> pd.Series:
         return values.mask(as_text(values).isin(self.missing)) if self.missing else values
@@ -106,17 +121,32 @@ class Schema:
     def _parse(
         self, name: str, values: pd.Series, decimal: Decimal
     ) -> tuple[pd.Series | np.ndarray, np.ndarray | None]:
-        kind = self.kinds[name]
-        if kind == "category":
+        if self.kinds[name] == "category":
             return as_text(values), None
-        if kind == "number" and is_duration(values):
+        if is_duration(values):
             return as_seconds(values), None
-        if kind == kind_of(values) and not _is_text(values):
-            return as_dates(values) if kind == "date" else values.astype("float64"), None
+        if kind_of(values) == "number" and not _is_text(values):
+            return values.astype("float64"), None
+        return parse_numbers(as_text(values), decimal)
+
+    def _parse_dates(
+        self, name: str, values: pd.Series
+    ) -> tuple[pd.Series, np.ndarray | None, np.ndarray]:
+        if types.is_datetime64_any_dtype(values):
+            return as_dates(values), None, values.notna().to_numpy() & (values.dt.tz is not None)
         text = as_text(values)
-        if kind == "number":
-            return parse_numbers(text, decimal)
         return parse_dates(text, _order_in_file(name, text, self.date_orders[name]))
+
+    def _in_utc(self, name: str, dates: pd.Series, has_zone: np.ndarray) -> pd.Series:
+        if self.timezone:
+            return dates.where(has_zone, from_local(dates.mask(has_zone), find_zone(self.timezone)))
+        if has_zone.any() and (bare := np.flatnonzero(dates.notna() & ~has_zone)).size:
+            raise DataError(
+                f"Column {name!r} has times with an offset, and others without (rows "
+                f"{listing(bare + 1)}). Say which zone those are in: --timezone Europe/Berlin, "
+                "for one (timezone in the table's file, timezone= in Python)."
+            )
+        return dates
 
 
 def _is_text(values: pd.Series) -> bool:
@@ -149,9 +179,11 @@ def _date_orders(
         if not orders:
             raise DataError(f"Column {name!r} mixes day-first and month-first dates. Use one.")
         if len(orders) > 1 and len(orders := orders & usual) != 1:
-            raise DataError(
+            raise QuestionError(
                 f"Dates in column {name!r} could be day-first or month-first. Say which: "
-                "--date-order day-first or --date-order month-first (date_order= in Python)."
+                "--date-order day-first or --date-order month-first (date_order= in Python).",
+                "date_order",
+                _ORDERS_ASKED,
             )
         (order,) = orders
         settled[name] = given if given and order == "year-first" else order
@@ -165,9 +197,11 @@ def _order_in_file(name: str, text: pd.Series, fixed: DateOrder) -> DateOrder:
     if fixed == "year-first" and len(possible) == 1:
         return possible.pop()
     if fixed == "year-first" and possible:
-        raise DataError(
+        raise QuestionError(
             f"Dates in column {name!r} could be day-first or month-first. Write them year first, "
-            "or give the column's order under columns.date in the table's file."
+            "or give the column's order under columns.date in the table's file.",
+            "date_order",
+            _ORDERS_ASKED,
         )
     raise DataError(
         f"Column {name!r} is {fixed} in this table, and has dates in another order here. "

@@ -1,0 +1,106 @@
+"""A file's bytes, in whichever format, to named columns of cells."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from bs4.dammit import UnicodeDammit
+from pyarrow import compute
+
+from rarecast.errors import DataError, listing
+from rarecast.tables import limits
+from rarecast.tables.archives import ZIP_MARKS, unpack
+from rarecast.tables.arff import ARFF_START, read_arff
+from rarecast.tables.columnar import PARQUET_MARK, read_parquet
+from rarecast.tables.delimited import read_delimited
+from rarecast.tables.dialects import Dialect
+from rarecast.tables.headers import ends_in_totals
+from rarecast.tables.json_lines import JSON_START, read_json_lines
+from rarecast.tables.layout import Layout
+from rarecast.tables.schema import name_key
+from rarecast.tables.workbooks import XLS_MARK, sheet_as_csv
+
+_MARKUP = re.compile(rb"\s*+<(\?xml|!doctype|html|table)|%PDF", re.I)
+_NO_TEXT = pa.scalar(None, pa.large_string())
+_EMPTY_TEXT = pa.scalar("", pa.large_string())
+
+
+def file_content(path: Path) -> bytes:
+    if not path.is_file():
+        raise DataError(f"There is no file at {path}. Check the path.")
+    limits.check_size(path.stat().st_size)
+    return path.read_bytes()
+
+
+def cells_of(
+    content: bytes, layout: Layout, *, salvage: bool = False, stem: str = "column"
+) -> pd.DataFrame:
+    """Rows indexed by their place. `stem` starts the names in a file that has no header."""
+    content = unpack(content, layout.member)
+    if content.startswith(PARQUET_MARK):
+        return _tidied(read_parquet(content))
+    dialect = None
+    if content.startswith((XLS_MARK, *ZIP_MARKS)):
+        content, dialect = sheet_as_csv(content, layout.sheet).replace(b"\0", b""), Dialect()
+    else:
+        content = _as_utf8(content, salvage)
+        if JSON_START.match(content):
+            return _tidied(read_json_lines(content, salvage=salvage))
+        if ARFF_START.match(content):
+            return _tidied(read_arff(content, salvage=salvage))
+
+    cells = read_delimited(content, dialect, header=layout.header, salvage=salvage)
+    rows = _tidied(cells) if layout.header else _numbered(cells, stem)
+    return rows.iloc[:-1] if len(rows) > 1 and ends_in_totals(rows) else rows
+
+
+def _as_utf8(content: bytes, salvage: bool) -> bytes:
+    if not content.isascii():
+        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        content = (text or "").encode()
+    if b"\0" in content or _MARKUP.match(content):
+        raise DataError(
+            "It is not delimited text, a workbook, Parquet or JSON Lines. Export it as CSV or "
+            "Parquet."
+        )
+    return content
+
+
+def _numbered(cells: pd.DataFrame, stem: str) -> pd.DataFrame:
+    """Empty columns keep their number, but those at the end come from stray delimiters."""
+    rows = _tidied(cells.set_axis([f"{stem}_{n + 1}" for n in range(cells.shape[1])], axis=1))
+    width = rows.shape[1]
+    while width > 1 and rows.iloc[:, width - 1].isna().all():
+        width -= 1
+    return rows.iloc[:, :width]
+
+
+def _tidied(cells: pd.DataFrame) -> pd.DataFrame:
+    """Distinct names and trimmed text, without empty rows or empty columns that have no name."""
+    names = [" ".join(str(name).split()) for name in cells.columns]
+    limits.check_cell(max(map(len, names), default=0), "The header")
+    trimmed = (_trimmed(values) for _, values in cells.items())
+    columns = [
+        (name or f"unnamed_{position}", values)
+        for position, (name, values) in enumerate(zip(names, trimmed, strict=True), 1)
+        if name or values.notna().any()
+    ]
+    times_used = Counter(name_key(name) for name, _ in columns)
+    if repeated := {name: None for name, _ in columns if times_used[name_key(name)] > 1}:
+        raise DataError(f"Column names must differ, but {listing(repeated)} repeat. Rename them.")
+    return pd.DataFrame(dict(columns), copy=False).dropna(how="all")
+
+
+def _trimmed(values: pd.Series) -> pd.Series:
+    if not isinstance(values.dtype, pd.StringDtype):
+        return values
+    text = compute.utf8_trim_whitespace(pa.array(values.array, pa.large_string()))
+    sizes = compute.binary_length(text)
+    shortest, longest = (size or 0 for size in compute.min_max(sizes).as_py().values())
+    if longest > limits.MOST_CELL_BYTES:
+        limits.check_cell(longest, f"Row {compute.index(sizes, longest).as_py() + 1:,}")
+    if not shortest:
+        text = compute.if_else(compute.equal(text, _EMPTY_TEXT), _NO_TEXT, text)
+    return pd.Series(values.dtype.__from_arrow__(text), index=values.index, copy=False)

@@ -1,0 +1,52 @@
+"""A workbook's sheet, to the CSV that holds the same cells.
+
+calamine lays a sheet out as a full rectangle, and aborts the process if that does not fit: two
+cells in opposite corners are enough. So it runs in a process of its own, with capped memory.
+"""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from rarecast.errors import CutShortError, DataError, QuestionError, listing
+from rarecast.tables import limits
+
+XLS_MARK = b"\xd0\xcf\x11\xe0"
+_EXPORTER = Path(__file__).with_name("sheet_export.py")
+
+
+def sheet_as_csv(content: bytes, sheet: str | None) -> bytes:
+    # -P keeps this folder off the path, where numbers.py would hide the standard library's.
+    command = [sys.executable, "-P", _EXPORTER, str(limits.MOST_WORKBOOK_MEMORY), json.dumps(sheet)]
+    done = subprocess.run([*map(str, command)], input=content, capture_output=True, check=False)
+    if done.returncode == -signal.SIGABRT:
+        raise _too_large()
+    first_line, _, body = done.stdout.partition(b"\n")
+    if done.returncode:
+        raise RuntimeError(f"The workbook reader failed ({done.returncode}): {done.stderr!r}")
+    match json.loads(first_line):
+        case "damaged":
+            raise CutShortError("It is a workbook, but damaged or cut short. Export it again.")
+        case "locked":
+            raise DataError("It is a workbook with a password. Save it without one.")
+        case "large":
+            raise _too_large()
+        case [_, _, *_] as names:
+            unmatched = f", and {sheet!r} is none of them" if sheet else ""
+            raise QuestionError(
+                f"It has several sheets{unmatched}: {listing(names, 12)}. Say which is the table: "
+                "--sheet NAME (sheet= in Python).",
+                "sheet",
+                names,
+            )
+    return body
+
+
+def _too_large() -> DataError:
+    return DataError(
+        "It is a workbook that is damaged, or needs more than the limit of "
+        f"{limits.MOST_WORKBOOK_MEMORY >> 30} GiB of memory. Delete stray cells far from the "
+        "table, or export it as CSV."
+    )
