@@ -25,16 +25,6 @@ EXPECTED = pd.DataFrame(
 )
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "lots.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def with_dates(*spellings):
     text = CLEAN
     for iso, spelling in zip(["2024-02-01", "2024-02-13", "2024-03-01"], spellings, strict=True):
@@ -46,6 +36,7 @@ SPELLINGS = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without its mark": CLEAN.encode("utf-16-le"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "bare cr": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
@@ -132,6 +123,13 @@ def test_a_slip_in_a_number_column_is_reported_by_row(saved):
         table = read_table(saved("\n".join(["a,b", *rows])))
 
     assert table["b"].isna().tolist() == [row == 7 for row in range(50)]
+
+
+def test_a_ledgers_debits_are_negative_and_grades_are_not(saved):
+    table = read_table(saved('sum,grade\n"(1,234.50)",1-\n12.50-,2\n(40),(3)\n-1e-3,2\n'))
+
+    assert table["sum"].tolist() == [-1234.5, -12.5, -40, -0.001]
+    assert table["grade"].tolist() == ["1-", "2", "(3)", "2"]
 
 
 def test_long_ids_keep_every_digit(saved):

@@ -14,13 +14,13 @@ from rarecast.errors import CutShortError, DataError, QuestionError, listing
 from rarecast.tables import limits
 
 ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
-_GZIP_MARK = b"\x1f\x8b"
+GZIP_MARK = b"\x1f\x8b"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _MOST_LAYERS = 2
 _HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/|~\$|Thumbs\.db$|desktop\.ini$)|/$")
 _NO_TABLE = re.compile(
-    r"(^|/)read.?me[^/]*$"
-    r"|(^|[/_. -])(licen[cs]e|names|description|notes|info|index|_SUCCESS)(\.txt)?$"
+    r"(^|/)(read.?me[^/]{0,30}|(notes|info|index|_SUCCESS)(\.txt)?)$"
+    r"|(^|[/_. -])(licen[cs]e|names|description)(\.txt)?$"
     r"|\.(md|rst|pdf|docx?|rtf|html?|xml|png|jpe?g|py|r|ipynb|ya?ml|md5|sha256)$",
     re.IGNORECASE,
 )
@@ -30,7 +30,7 @@ def unpack(content: bytes, member: str | None) -> bytes:
     """The table's own bytes. A workbook, although a zip, stays whole."""
     packed_size = len(content)
     for _ in range(_MOST_LAYERS + 1):
-        if content.startswith(_GZIP_MARK):
+        if content.startswith(GZIP_MARK):
             content = _gunzip(content, packed_size)
         elif content.startswith(ZIP_MARKS):
             with _opened(content) as archive:

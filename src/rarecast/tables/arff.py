@@ -24,9 +24,8 @@ def read_arff(body: bytes, *, salvage: bool) -> pd.DataFrame:
     data = _COMMENT.sub(b"", body[start.end() :]).lstrip()
     if data.startswith(b"{"):
         raise DataError("It is sparse ARFF. Export it as plain ARFF or CSV.")
-    cells = read_delimited(
-        data, Dialect(quote="'" if b"'" in data else '"'), header=False, salvage=salvage
-    )
+    dialect = Dialect(quote="'" if b"'" in data else '"', padded=b", " in data)
+    cells = read_delimited(data, dialect, header=False, salvage=salvage)
     if cells.shape[1] != len(names):
         raise DataError(
             f"It lists {len(names):,} attributes, and its rows have {cells.shape[1]:,} cells. "

@@ -1,28 +1,27 @@
 """A file's bytes, in whichever format, to named columns of cells."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from bs4.dammit import UnicodeDammit
 from pyarrow import compute
 
 from rarecast.errors import DataError, listing
 from rarecast.tables import limits
-from rarecast.tables.archives import ZIP_MARKS, unpack
+from rarecast.tables.archives import GZIP_MARK, ZIP_MARKS, unpack
 from rarecast.tables.arff import ARFF_START, read_arff
 from rarecast.tables.columnar import PARQUET_MARK, read_parquet
+from rarecast.tables.decoding import as_utf8
 from rarecast.tables.delimited import read_delimited
 from rarecast.tables.dialects import Dialect
-from rarecast.tables.headers import ends_in_totals
+from rarecast.tables.headers import ends_in_totals, without_repeated_header
 from rarecast.tables.json_lines import JSON_START, read_json_lines
 from rarecast.tables.layout import Layout
-from rarecast.tables.schema import name_key
+from rarecast.tables.schema import POINTS_ARE_DECIMAL, name_key
 from rarecast.tables.workbooks import XLS_MARK, sheet_as_csv
 
-_MARKUP = re.compile(rb"\s*+<(\?xml|!doctype|html|table)|%PDF", re.I)
+_PACKED = (GZIP_MARK, *ZIP_MARKS, XLS_MARK, PARQUET_MARK)
 _NO_TEXT = pa.scalar(None, pa.large_string())
 _EMPTY_TEXT = pa.scalar("", pa.large_string())
 
@@ -31,6 +30,10 @@ def file_content(path: Path) -> bytes:
     if not path.is_file():
         raise DataError(f"There is no file at {path}. Check the path.")
     limits.check_size(path.stat().st_size)
+    with path.open("rb") as stream:
+        # An endless line is refused before all of it is in memory.
+        if not (line := stream.readline(limits.MOST_LINE_BYTES)).startswith(_PACKED):
+            limits.check_line(len(line.partition(b"\r")[0]))
     return path.read_bytes()
 
 
@@ -41,31 +44,28 @@ def cells_of(
     content = unpack(content, layout.member)
     if content.startswith(PARQUET_MARK):
         return _tidied(read_parquet(content))
-    dialect = None
     if content.startswith((XLS_MARK, *ZIP_MARKS)):
-        content, dialect = sheet_as_csv(content, layout.sheet).replace(b"\0", b""), Dialect()
-    else:
-        content = _as_utf8(content, salvage)
-        if JSON_START.match(content):
-            return _tidied(read_json_lines(content, salvage=salvage))
-        if ARFF_START.match(content):
-            return _tidied(read_arff(content, salvage=salvage))
+        content = sheet_as_csv(content, layout.sheet)
+        return _with_points(_grid(content, Dialect(), layout, salvage, stem))
+    content = as_utf8(content, salvage=salvage)
+    if JSON_START.match(content):
+        return _with_points(_tidied(read_json_lines(content, salvage=salvage)))
+    if ARFF_START.match(content):
+        return _with_points(_tidied(read_arff(content, salvage=salvage)))
+    return _grid(content, None, layout, salvage, stem)
 
-    cells = read_delimited(content, dialect, header=layout.header, salvage=salvage)
-    rows = _tidied(cells) if layout.header else _numbered(cells, stem)
+
+def _grid(
+    body: bytes, dialect: Dialect | None, layout: Layout, salvage: bool, stem: str
+) -> pd.DataFrame:
+    cells = read_delimited(body, dialect, header=layout.header, salvage=salvage)
+    rows = without_repeated_header(_tidied(cells)) if layout.header else _numbered(cells, stem)
     return rows.iloc[:-1] if len(rows) > 1 and ends_in_totals(rows) else rows
 
 
-def _as_utf8(content: bytes, salvage: bool) -> bytes:
-    if not content.isascii():
-        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-        content = (text or "").encode()
-    if b"\0" in content or _MARKUP.match(content):
-        raise DataError(
-            "It is not delimited text, a workbook, Parquet or JSON Lines. Export it as CSV or "
-            "Parquet."
-        )
-    return content
+def _with_points(cells: pd.DataFrame) -> pd.DataFrame:
+    cells.attrs[POINTS_ARE_DECIMAL] = True
+    return cells
 
 
 def _numbered(cells: pd.DataFrame, stem: str) -> pd.DataFrame:

@@ -13,7 +13,6 @@ PARQUET_MARK = b"PAR1"
 def read_parquet(content: bytes) -> pd.DataFrame:
     try:
         table = _table(pa.py_buffer(content))
-        table.validate(full=True)
         # Long ids would lose digits as floats, which is what integers with gaps become.
         whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
         return table.replace_schema_metadata().to_pandas(types_mapper=whole.get)
@@ -36,7 +35,12 @@ def _table(content: pa.Buffer) -> pa.Table:
     limits.check_size(rows * sum(max(column.length, 0) for column in stored))
 
     # One long text, stored once, can fill every row. It is measured while it is still a code.
-    texts = [column.path for column in stored if column.physical_type == "BYTE_ARRAY"]
+    texts = [
+        column.path
+        for position, column in enumerate(stored)
+        if column.physical_type == "BYTE_ARRAY"
+        and all(_is_coded(group.column(position)) for group in groups)
+    ]
     table = parquet.ParquetFile(content, metadata=metadata, read_dictionary=texts).read()
     coded = [i for i, field in enumerate(table.schema) if pa.types.is_dictionary(field.type)]
     table.validate(full=True)
@@ -45,6 +49,11 @@ def _table(content: pa.Buffer) -> pa.Table:
     # pandas stores an index that has no name as a column; it is no part of the table.
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     return pa.table(columns, names=table.column_names).select(kept)
+
+
+def _is_coded(chunk: parquet.ColumnChunkMetaData) -> bool:
+    # Arrow cannot read the delta encodings as codes.
+    return chunk.has_dictionary_page and not any("DELTA" in name for name in chunk.encodings)
 
 
 def _spelt_size(chunk: pa.DictionaryArray) -> int:

@@ -27,14 +27,27 @@ def looks_like_date(text: pd.Series) -> pd.Series:
 
 def orders_possible(text: pd.Series) -> set[DateOrder]:
     """Day-first, month-first, both if the cells cannot tell, or year-first if none needs to."""
-    parts = text[text.str.match(_YEAR_LAST)].drop_duplicates().str.extract(_YEAR_LAST)
+    parts = _year_last_parts(text)
     if parts.empty:
         return {"year-first"}
-    first, second = parts[0].astype(int), parts[1].astype(int)
+    first, second = parts[0], parts[1]
     day_first, month_first = ((a > 12) & (b <= 12) for a, b in ((first, second), (second, first)))
     if day_first.any() != month_first.any():
         return {"day-first" if day_first.any() else "month-first"}
     return set() if day_first.any() else {"day-first", "month-first"}
+
+
+def may_start_with_year(text: pd.Series) -> bool:
+    """As in 24-02-01, 24-02-02: read day first, these would fall on the 24th, year after year."""
+    parts = _year_last_parts(text)
+    fits = (parts[0] > 12) & (parts[1] <= 12) & parts[2].between(1, 31)
+    return bool(fits.all() and parts[0].nunique() < parts[2].nunique())
+
+
+def _year_last_parts(text: pd.Series) -> pd.DataFrame:
+    """The three numbers of each distinct day."""
+    days = text[text.str.match(_YEAR_LAST)].str.replace(_YEAR_LAST, r"\1/\2/\3", regex=True)
+    return days.drop_duplicates().str.extract(_YEAR_LAST)[[0, 1, 2]].astype(int)
 
 
 def parse_dates(text: pd.Series, order: DateOrder) -> tuple[pd.Series, np.ndarray, np.ndarray]:
@@ -45,9 +58,9 @@ def parse_dates(text: pd.Series, order: DateOrder) -> tuple[pd.Series, np.ndarra
     parts = spelt[spelt.str.match(_YEAR_LAST)].str.extract(_YEAR_LAST)
     if len(parts):
         day, month = (parts[0], parts[1]) if order == "day-first" else (parts[1], parts[0])
-        year = parts[2].astype(int)
-        year = year.where(year >= 100, year + np.where(year < _CENTURY_PIVOT, 2000, 1900))
-        spelt[parts.index] = year.astype("str") + "-" + month + "-" + day + parts[3]
+        century = np.where(parts[2].astype(int) < _CENTURY_PIVOT, "20", "19")
+        year = parts[2].where(parts[2].str.len() > 2, century + parts[2])
+        spelt[parts.index] = year + "-" + month + "-" + day + parts[3]
 
     dates = as_dates(spelt)
     # Month names and 12-hour clocks need the slow parser. It would swap a month of 13 with its

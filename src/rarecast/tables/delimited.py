@@ -1,6 +1,8 @@
 """Delimited text as people save it, to a frame of text cells."""
 
+import csv
 import re
+from itertools import count
 
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +11,15 @@ from pyarrow import csv as arrow_csv
 
 from rarecast.errors import CutShortError, DataError, counted
 from rarecast.tables import limits
-from rarecast.tables.dialects import Dialect, records, sniff, top_lines, usual_width
+from rarecast.tables.dialects import (
+    Dialect,
+    as_lines,
+    parse,
+    records,
+    sniff,
+    top_lines,
+    usual_width,
+)
 from rarecast.tables.headers import count_titles, find_header, span
 from rarecast.tables.markers import MARKERS
 
@@ -33,7 +43,7 @@ def read_delimited(
     width, _ = usual_width(top)
     limits.check_shape(0, max(len(record.cells) for record in top))
 
-    rows = [[_unwrapped_cell(cell) or cell for cell in record.cells] for record in top]
+    rows = [[_unwrapped_cell(cell) for cell in record.cells] for record in top]
     if header:
         names, above = find_header(rows, width)
         width = max(width, span(names))
@@ -41,19 +51,49 @@ def read_delimited(
         names, above = [], count_titles(rows, width)
         width = max(width, span(rows[above]))
     start = len("".join(lines[: top[above - 1].end]).encode()) if above else 0
-    data = memoryview(body)[start:]
-    table = _cells(
-        _single_spaced(bytes(data)) if dialect.aligned else data, dialect, width, salvage
-    )
+    data = _unpadded(body[start:], dialect) if dialect.padded else memoryview(body)[start:]
+    table = _cells(data, dialect, width, salvage)
+    if dialect.quote.encode() in body and _spans_lines(table):
+        _refuse_stray_quotes(body[start:], dialect)
     limits.check_shape(*table.shape)
     table = pa.table([*map(_unwrapped, table.columns)], names=table.column_names)
     return table.to_pandas().set_axis([*names, *[""] * width][:width], axis=1)
 
 
-def _single_spaced(data: bytes) -> bytes:
+def _unpadded(data: bytes, dialect: Dialect) -> bytes:
+    """Arrow takes each space for a delimiter, and sees no quote that has a space before it."""
+    if dialect.delimiter != " ":
+        delimiter, quote = re.escape(dialect.delimiter), dialect.quote
+        quoted_cell = rf"(?<![^{delimiter}\r\n]) *+((?:{quote}[^{quote}]*+{quote})++)"
+        return re.sub(quoted_cell.encode(), rb"\1", data)
     # The search is many times quicker than the substitution, which few files need.
-    padded = any(pair in b"\n" + data + b"\n" for pair in (b"  ", b" \r", b" \n", b"\r ", b"\n "))
-    return _PADDING.sub(rb"\1", data) if padded else data
+    framed = b"\n" + data + b"\n"
+    if any(pair in framed for pair in (b"  ", b" \r", b" \n", b"\r ", b"\n ")):
+        return _PADDING.sub(rb"\1", data)
+    return data
+
+
+def _spans_lines(table: pa.Table) -> bool:
+    return any(
+        b"\n" in text or b"\r" in text
+        for column in table.columns
+        for text in (chunk.buffers()[2].to_pybytes() for chunk in column.chunks)
+    )
+
+
+def _refuse_stray_quotes(data: bytes, dialect: Dialect) -> None:
+    """Arrow pairs two stray quotes, and makes one cell of all the rows between them."""
+    reader = parse(as_lines(data), dialect, strict=True)
+    for row in count(1):
+        start = reader.line_num
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error as error:
+            if reader.line_num > start + 1 and "expected after" in str(error):
+                raise DataError(
+                    f"Row {row:,} opens a quote that closes inside a later row. Close or remove it."
+                ) from None
 
 
 def _cells(data: bytes | memoryview, dialect: Dialect, width: int, salvage: bool) -> pa.Table:
@@ -107,7 +147,7 @@ def _cells(data: bytes | memoryview, dialect: Dialect, width: int, salvage: bool
 
 
 def _unwrapped_cell(cell: str) -> str:
-    return cell[1:-1] if cell[:1] == "'" == cell[-1:] else cell
+    return cell[1:-1] if len(cell) > 2 and cell[0] == "'" == cell[-1] else cell
 
 
 def _unwrapped(cells: pa.ChunkedArray) -> pa.ChunkedArray:

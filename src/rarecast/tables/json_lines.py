@@ -12,7 +12,10 @@ import pandas as pd
 from rarecast.errors import CutShortError, DataError
 from rarecast.tables import limits
 
-JSON_START = re.compile(rb'\s*+(\[\s*+)?\{\s*+("|\}|$)')
+# Also under a few stray lines, which would otherwise make it pass for CSV.
+JSON_START = re.compile(
+    rb'\s*+(\[\s*+)?\{\s*+("|\}|$)|([^\r\n]*+[\r\n]++){1,3}\{ ?"[^\r\n]*\}[\r\n]'
+)
 # Numbers stay as written, as in a CSV. Pairs, unlike a dict, show a key that is used twice.
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=tuple
@@ -56,7 +59,7 @@ def _records(body: bytes, salvage: bool) -> Iterator[tuple[tuple[str, Any], ...]
         except (json.JSONDecodeError, RecursionError):
             if salvage:
                 continue
-            if next(filled, None) is None:
+            if not line.endswith("}\n") and next(filled, None) is None:
                 raise CutShortError(f"It is cut short in row {row:,}. Export it again.") from None
             record = None
         if not isinstance(record, tuple):

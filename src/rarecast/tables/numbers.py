@@ -19,7 +19,10 @@ _CELLS_ASKED = 200
 
 def _grammar(decimal: str, thousands: str) -> str:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_GAPS}]\d{{3}})+)"
-    return rf"[-+−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    size = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    # Ledgers write (12.50) and 12.50- for a debit. With one digit, it is a note or a grade.
+    amount = rf"(?:{whole}[{decimal}]\d+|\d\d+|[1-9]\d{{0,2}}(?:[{thousands}{_GAPS}]\d{{3}})+)"
+    return rf"(?:[-+−]?{size}(?:[eE][-+]?\d+)?|\({amount}\)|{amount}-)"
 
 
 _GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
@@ -56,6 +59,7 @@ def parse_numbers(text: pd.Series, decimal: Decimal) -> tuple[np.ndarray, np.nda
         f"[{',' if decimal == '.' else '.'}{_GAPS}]", "", regex=True
     )
     plain = plain.str.replace(",", ".").str.replace("−", "-")
+    plain = plain.str.replace(r"^\(?(.*)[-)]$", r"-\1", regex=True)
     return _cast(plain), (text.notna() & ~valid & ~is_marker(text)).to_numpy()
 
 

@@ -57,22 +57,20 @@ def attach(cells: pd.DataFrame, labels: pd.DataFrame, ids: Sequence[str] = ()) -
             "with --id (id= in Python)."
         )
     matched = labels.reset_index(drop=True).reindex(rows).set_axis(cells.index)
+    joined = pd.concat([cells, matched.drop(columns=list(shared))], axis=1)
     for name, own_name in shared.items():
+        ours, theirs = as_text(cells[own_name]), as_text(matched[name])
         # A column in both files that disagrees shows that the rows are not the same ones.
-        differs = _differing(cells[own_name], matched[name])
-        if differs.size:
+        if (differing := np.flatnonzero(ours.notna() & theirs.notna() & (ours != theirs))).size:
             raise DataError(
                 f"Column {own_name!r} is also among its labels, and differs there in rows "
-                f"{listing(differs + 1)}. If it names the rows, say so with --id (id= in Python); "
-                "otherwise rename it in one file."
+                f"{listing(differing + 1)}. If it names the rows, say so with --id (id= in "
+                "Python); otherwise rename it in one file."
             )
-    if len(shared) == labels.shape[1]:
-        raise DataError("Its labels have no column that it lacks. Check which file was named.")
-    return pd.concat([cells, matched.drop(columns=list(shared))], axis=1)
-
-
-def _differing(one: pd.Series, other: pd.Series) -> np.ndarray:
-    return np.flatnonzero(one.notna() & other.notna() & (as_text(one) != as_text(other)))
+        if (ours.isna() & theirs.notna()).any():
+            joined[own_name] = ours.fillna(theirs)
+    joined.attrs = cells.attrs
+    return joined
 
 
 def _rows_by_id(wanted: pd.DataFrame, held: pd.DataFrame) -> np.ndarray:

@@ -2,15 +2,22 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, get_args
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from rarecast.errors import DataError, QuestionError, listing
+from rarecast.errors import DataError, QuestionError, SettingsError, listing
 from rarecast.tables.codec import Kind, as_dates, as_seconds, as_text, is_duration, kind_of
-from rarecast.tables.dates import DateOrder, looks_like_date, orders_possible, parse_dates
+from rarecast.tables.dates import (
+    DateOrder,
+    looks_like_date,
+    may_start_with_year,
+    orders_possible,
+    parse_dates,
+)
 from rarecast.tables.markers import is_marker
 from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
 from rarecast.tables.zones import find_zone, from_local
@@ -22,10 +29,12 @@ _FEWEST_MEASUREMENTS = 20
 # Zeros in front, or more digits than a float keeps: a code, however much it looks like a number.
 _CODE = r"0\d+|\d{16,}"
 _ORDERS_ASKED = ("day-first", "month-first")
+# In `attrs`, for cells of a format in which 1.234 is never a thousand, whatever the table's mark.
+POINTS_ARE_DECIMAL = "points_are_decimal"
 
 
 def name_key(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return normalize("NFC", " ".join(name.split())).casefold()
 
 
 def find_column(name: str, names: Iterable[str]) -> str | None:
@@ -69,6 +78,12 @@ class Schema:
         timezone: str | None = None,
     ) -> Self:
         """`text` names columns that stay text whatever they hold."""
+        if date_order not in (None, *get_args(DateOrder)):
+            raise SettingsError(f"date_order must be one of {listing(get_args(DateOrder))}.")
+        if decimal not in (None, *get_args(Decimal)):
+            raise SettingsError(f"decimal must be one of {listing(get_args(Decimal))}.")
+        if timezone:
+            find_zone(timezone)
         kinds: dict[str, Kind] = {
             name: "category" if name in text else kind_of(values) for name, values in cells.items()
         }
@@ -97,7 +112,8 @@ class Schema:
         }
         found = {name: self._blanked(cells[s]) for name, s in sources.items() if s is not None}
         numbers = (v for name, v in found.items() if self.kinds[name] == "number" and _is_text(v))
-        decimal = decimal_mark(numbers, self.decimal) or self.decimal
+        usual = None if cells.attrs.get(POINTS_ARE_DECIMAL) else self.decimal
+        decimal = decimal_mark(numbers, usual) or self.decimal
 
         columns, unreadable, zoned = {}, {}, set()
         for name, values in found.items():
@@ -178,6 +194,14 @@ def _date_orders(
     for name, orders in possible.items():
         if not orders:
             raise DataError(f"Column {name!r} mixes day-first and month-first dates. Use one.")
+        text = dates[name]
+        if given != "day-first" and text is not None and may_start_with_year(text):
+            raise QuestionError(
+                f"Dates in column {name!r} may start with a year of two digits. If so, write it "
+                "with four; if not, say --date-order day-first (date_order= in Python).",
+                "date_order",
+                ["day-first"],
+            )
         if len(orders) > 1 and len(orders := orders & usual) != 1:
             raise QuestionError(
                 f"Dates in column {name!r} could be day-first or month-first. Say which: "

@@ -19,9 +19,9 @@ _EXPORTER = Path(__file__).with_name("sheet_export.py")
 
 def sheet_as_csv(content: bytes, sheet: str | None) -> bytes:
     # -P keeps this folder off the path, where numbers.py would hide the standard library's.
-    command = [sys.executable, "-P", _EXPORTER, str(limits.MOST_WORKBOOK_MEMORY), json.dumps(sheet)]
+    command = [sys.executable, "-P", _EXPORTER, limits.MOST_WORKBOOK_MEMORY, json.dumps(sheet)]
     done = subprocess.run([*map(str, command)], input=content, capture_output=True, check=False)
-    if done.returncode == -signal.SIGABRT:
+    if -done.returncode in (signal.SIGABRT, signal.SIGSEGV):
         raise _too_large()
     first_line, _, body = done.stdout.partition(b"\n")
     if done.returncode:
@@ -41,7 +41,7 @@ def sheet_as_csv(content: bytes, sheet: str | None) -> bytes:
                 "sheet",
                 names,
             )
-    return body
+    return body.replace(b"\0", b"")
 
 
 def _too_large() -> DataError:

@@ -1,6 +1,7 @@
 """Clock times in any zone, to UTC."""
 
 import re
+from functools import cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
@@ -12,24 +13,27 @@ from rarecast.errors import SettingsError, suggestion
 _HOURS_AHEAD = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2}
 _HOURS_AHEAD |= {"EET": 2, "EEST": 3, "JST": 9, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7}
 _HOURS_AHEAD |= {"MDT": -6, "PST": -8, "PDT": -7}
-_CLOCK = r"^(.*\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?|.*T\d{2,6})"
+_TIME = r"\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?|\dT\d{2,6}|\d ?[AaPp][Mm]"
+_CLOCK = rf"^(.*?(?:{_TIME}))"
 _OFFSET = r"(?:UTC|GMT)? ?[-+]\d{1,2}(?::?\d\d)?"
 _OFFSET_PARTS = re.compile(r"[A-Z ]*([-+])(\d\d?):?(\d\d)?(?!\d)")
 _NAME = r"[Zz]|[A-Z]{3,5}|[A-Z][a-z]+(?:/[A-Za-z_-]+)+"
 _ZONED = rf"{_CLOCK} ?((?:{_OFFSET})(?: ?[\[(]?(?:{_NAME})[\])]?)?|{_NAME})$"
+# A date parser would apply such a zone by rules of its own: to dateutil, GMT+2 is behind UTC.
+_OTHERWISE_ZONED = rf"(?:{_TIME}).*[-+]\d|\d{{4}}.* [-+]\d|[\d ](?:[Zz]|UTC|GMT)\b"
 _EARLIEST, _LATEST = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31T23:59:59.999999")
 # Zone rules overflow at the calendar's ends, so dates beyond these borrow their offset.
 _RULES_FROM, _RULES_UNTIL = pd.Timestamp("1700-01-01"), pd.Timestamp("9999-12-01")
+_zone_names = cache(available_timezones)
 
 
 def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        known = sorted(available_timezones(), key=lambda zone: not zone.startswith("Europe/"))
         raise SettingsError(
-            f"--timezone (timezone= in Python) must name a zone, and {name!r} is none. "
-            f"{suggestion(name, known)}"
+            f"--timezone (timezone= in Python) must name a zone such as Europe/Berlin, not "
+            f"{name!r}. {suggestion(name, sorted(_zone_names()))}"
         ) from None
 
 
@@ -39,6 +43,7 @@ def split_zone(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     clocks = text.copy()
     if len(zoned):
         clocks[zoned.index] = zoned.str.replace(_ZONED, r"\1", regex=True)
+    clocks = clocks.mask(clocks.str.contains(_OTHERWISE_ZONED))
     return clocks, zoned.str.replace(_ZONED, r"\2", regex=True)
 
 
@@ -48,7 +53,7 @@ def from_written_zones(clocks: pd.Series, zones: pd.Series) -> pd.Series:
     for zone, times in clocks.groupby(zones):
         if (offset := _offset(zone)) is not None:
             parts.append((times - offset).clip(_EARLIEST, _LATEST))
-        elif "/" in zone and zone in available_timezones():
+        elif "/" in zone and zone in _zone_names():
             parts.append(from_local(times, ZoneInfo(zone)))
     return pd.concat([clocks[:0], *parts]).reindex(clocks.index).dt.as_unit("us")
 
