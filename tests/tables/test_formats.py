@@ -92,6 +92,12 @@ def test_a_sheet_may_have_titles_a_margin_units_and_totals(saved, write):
     assert_frame_equal(table, read_table(saved(CSV)))
 
 
+def test_salvage_does_not_lose_the_rows_after_a_stray_quote(saved):
+    for row in ('2,"y', '"2,y'):
+        with pytest.raises(DataError, match="Row 2 opens a quote"):
+            read_cells(saved(f"a,b\n1,x\n{row}\n3,z\n4,w\n"), salvage=True)
+
+
 def test_a_sheet_without_a_header_keeps_its_first_row_and_its_places(saved):
     cells = read_placed_cells(saved(xlsx(a=[[1, "x"], [], [2, "y"]])), Layout(header=False))
 

@@ -77,4 +77,6 @@ def parse_dates(text: pd.Series, order: DateOrder) -> tuple[pd.Series, np.ndarra
         clocks = values[zoned].reset_index(drop=True)
         values[zoned] = from_written_zones(clocks, written).to_numpy()
     missing = values.isna().to_numpy()
-    return values, missing & (text.notna() & ~is_marker(text)).to_numpy(), zoned & ~missing
+    unreadable = missing & text.notna().to_numpy()
+    unreadable[unreadable] = ~is_marker(text[unreadable])
+    return values, unreadable, zoned & ~missing

@@ -32,8 +32,15 @@ def _decoded(content: bytes, encoding: str, salvage: bool) -> str:
         whole = error.object[: error.start]
         # Left to UnicodeDammit, half a last character would garble all the others.
         if error.reason not in _ENDS_EARLY or (encoding == "utf-8" and whole.isascii()):
-            return UnicodeDammit(content, user_encodings=["windows-1252"]).unicode_markup or ""
+            return _in_code_page(content)
     if not salvage:
         raise CutShortError("It is cut short in the middle of a character. Export it again.")
     text = whole.decode(encoding)
     return text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+
+
+def _in_code_page(content: bytes) -> str:
+    decoded = UnicodeDammit(content, user_encodings=["windows-1252"])
+    if decoded.contains_replacement_characters or decoded.unicode_markup is None:
+        raise DataError("It is not text in any known encoding. Export it as CSV in UTF-8.")
+    return decoded.unicode_markup

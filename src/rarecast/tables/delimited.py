@@ -138,12 +138,14 @@ def _cells(data: bytes | memoryview, dialect: Dialect, width: int, salvage: bool
         )
     if last and last[0].text.startswith(_END):
         return table
-    if salvage:
-        return table if last else table.slice(0, len(table) - 1)
-    raise CutShortError(
-        f"Row {last[0].number if last else len(table):,} opens a quote that never closes, so the "
-        "file may be cut short. Export it again, or close the quote."
-    )
+    number = last[0].number if last else len(table)
+    swallowed = (last[0].text if last else table.columns[-1][-1].as_py()).splitlines()[1:-1]
+    unclosed = f"Row {number:,} opens a quote that never closes"
+    if any(line and line.count(dialect.delimiter) == width - 1 for line in swallowed):
+        raise DataError(f"{unclosed}. Close or remove it.")
+    if not salvage:
+        raise CutShortError(f"{unclosed}, so the file may be cut short. Export it again.")
+    return table if last else table.slice(0, number - 1)
 
 
 def _unwrapped_cell(cell: str) -> str:

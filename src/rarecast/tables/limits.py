@@ -7,10 +7,14 @@ MOST_COLUMNS = 20_000
 MOST_CELLS = 500_000_000
 MOST_CELL_BYTES = 1 << 20
 MOST_LINE_BYTES = 16 << 20
-MOST_WORKBOOK_MEMORY = 4 << 30
 # Tables pack up to about 30 to 1, and bombs 1,000 to 1. What is small may pack as it likes.
 MOST_PACKING = 200
 ALWAYS_UNPACKED_BYTES = 128 << 20
+LEAST_WORKBOOK_MEMORY = 512 << 20
+
+
+def workbook_memory(size: int) -> int:
+    return min(MOST_BYTES, LEAST_WORKBOOK_MEMORY + MOST_PACKING * size)
 
 
 def check_size(size: int) -> None:

@@ -195,7 +195,8 @@ def _date_orders(
         if not orders:
             raise DataError(f"Column {name!r} mixes day-first and month-first dates. Use one.")
         text = dates[name]
-        if given != "day-first" and text is not None and may_start_with_year(text):
+        doubtful = orders == {"day-first"} and given != "day-first"
+        if doubtful and text is not None and may_start_with_year(text):
             raise QuestionError(
                 f"Dates in column {name!r} may start with a year of two digits. If so, write it "
                 "with four; if not, say --date-order day-first (date_order= in Python).",

@@ -37,7 +37,9 @@ def export(content: bytes, wanted: str | None) -> tuple[list[str], bytes]:
 
 def _as_csv(sheet: CalamineSheet) -> bytes:
     text = io.TextIOWrapper(written := io.BytesIO(), encoding="utf-8", newline="")
-    csv.writer(text).writerows(map(_spelt, row) for row in sheet.iter_rows(preserve_errors=True))
+    rows = sheet.iter_rows(preserve_errors=True)
+    # A stray cell far below the table brings a million empty rows.
+    csv.writer(text).writerows(r if r.count("") == len(r) else map(_spelt, r) for r in rows)
     text.flush()
     return written.getvalue()
 
@@ -71,8 +73,8 @@ def main() -> None:
         verdict = "locked"
     except MemoryError:
         verdict = "large"
-    except BaseException:  # calamine panics on some damage, and a panic is no Exception.
-        verdict = "damaged"
+    except BaseException as error:  # calamine panics on some damage, and a panic is no Exception.
+        verdict = "large" if "limit exceeded" in str(error) else "damaged"
     sys.stdout.buffer.writelines([json.dumps(verdict).encode(), b"\n", body])
 
 

@@ -1,7 +1,8 @@
 """A workbook's sheet, to the CSV that holds the same cells.
 
-calamine lays a sheet out as a full rectangle, and aborts the process if that does not fit: two
-cells in opposite corners are enough. So it runs in a process of its own, with capped memory.
+calamine lays a sheet out as a full rectangle, copies shared text into each cell, and aborts the
+process if memory runs out. A few kilobytes can ask for gigabytes, so it runs in a process of its
+own, with capped memory.
 """
 
 import json
@@ -18,11 +19,12 @@ _EXPORTER = Path(__file__).with_name("sheet_export.py")
 
 
 def sheet_as_csv(content: bytes, sheet: str | None) -> bytes:
+    memory = limits.workbook_memory(len(content))
     # -P keeps this folder off the path, where numbers.py would hide the standard library's.
-    command = [sys.executable, "-P", _EXPORTER, limits.MOST_WORKBOOK_MEMORY, json.dumps(sheet)]
+    command = [sys.executable, "-P", _EXPORTER, memory, json.dumps(sheet)]
     done = subprocess.run([*map(str, command)], input=content, capture_output=True, check=False)
     if -done.returncode in (signal.SIGABRT, signal.SIGSEGV):
-        raise _too_large()
+        raise _too_large(memory)
     first_line, _, body = done.stdout.partition(b"\n")
     if done.returncode:
         raise RuntimeError(f"The workbook reader failed ({done.returncode}): {done.stderr!r}")
@@ -32,7 +34,7 @@ def sheet_as_csv(content: bytes, sheet: str | None) -> bytes:
         case "locked":
             raise DataError("It is a workbook with a password. Save it without one.")
         case "large":
-            raise _too_large()
+            raise _too_large(memory)
         case [_, _, *_] as names:
             unmatched = f", and {sheet!r} is none of them" if sheet else ""
             raise QuestionError(
@@ -44,9 +46,9 @@ def sheet_as_csv(content: bytes, sheet: str | None) -> bytes:
     return body.replace(b"\0", b"")
 
 
-def _too_large() -> DataError:
+def _too_large(memory: int) -> DataError:
     return DataError(
-        "It is a workbook that is damaged, or needs more than the limit of "
-        f"{limits.MOST_WORKBOOK_MEMORY >> 30} GiB of memory. Delete stray cells far from the "
-        "table, or export it as CSV."
+        "It is a workbook that is damaged, or over the limit of 100,000,000 cells or "
+        f"{memory >> 20:,} MiB of memory. Delete stray cells far from the table, or export it as "
+        "CSV."
     )

@@ -13,6 +13,7 @@ from rarecast.errors import SettingsError, suggestion
 _HOURS_AHEAD = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2}
 _HOURS_AHEAD |= {"EET": 2, "EEST": 3, "JST": 9, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7}
 _HOURS_AHEAD |= {"MDT": -6, "PST": -8, "PDT": -7}
+_PLAIN = r"[\d./-]+(?:[ T][\d:.]+)?"
 _TIME = r"\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?|\dT\d{2,6}|\d ?[AaPp][Mm]"
 _CLOCK = rf"^(.*?(?:{_TIME}))"
 _OFFSET = r"(?:UTC|GMT)? ?[-+]\d{1,2}(?::?\d\d)?"
@@ -39,10 +40,11 @@ def find_zone(name: str) -> ZoneInfo:
 
 def split_zone(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Each time without its offset or zone, and those of the cells that have one."""
+    if (text.str.fullmatch(_PLAIN) | text.isna()).all():
+        return text, text[:0]
     zoned = text[text.str.match(_ZONED)]
     clocks = text.copy()
-    if len(zoned):
-        clocks[zoned.index] = zoned.str.replace(_ZONED, r"\1", regex=True)
+    clocks[zoned.index] = zoned.str.replace(_ZONED, r"\1", regex=True)
     clocks = clocks.mask(clocks.str.contains(_OTHERWISE_ZONED))
     return clocks, zoned.str.replace(_ZONED, r"\2", regex=True)
 
