@@ -38,6 +38,8 @@ def learned_rows(
             return np.full(len(rows.y), _NO_KEY)
         return np.where(values.isna(), _NO_KEY, row_hashes(values.to_frame()))
 
+    if entities is not None and rows.entities is not None:
+        entities = entities.mask(rows.entities < 0)
     content = pd.Series(row_hashes(rows.frame[sorted(rows.frame.columns)]))
     copy = content.groupby(content).cumcount()
     return pd.DataFrame(

@@ -10,7 +10,7 @@ from rarecast.errors import DataError, listing
 from rarecast.models.folding import Coded
 from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
 from rarecast.tables.rules import read_rules
-from rarecast.tables.splits import N_FOLDS, assign_folds, link_rows
+from rarecast.tables.splits import N_FOLDS, assign_folds, link_rows, without_catch_all
 
 # A raw timestamp only ever grows, so a model could learn nothing lasting from it.
 _CALENDAR = ("hour", "dayofweek", "month")
@@ -32,6 +32,12 @@ class Encoder:
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         require_columns(frame, list(self.names))
         return self.codec.encode(_with_calendar(frame, self.dates))
+
+    @property
+    def sources(self) -> list[str]:
+        """For each code, the column that it comes from."""
+        parts = {f"{name} ({part})": name for name in self.dates for part in _CALENDAR}
+        return [parts.get(name, name) for name in self.codec.names]
 
     def unseen_levels(self, frame: pd.DataFrame) -> dict[str, int]:
         """For each category column that has any, the rows whose level is new."""
@@ -74,7 +80,9 @@ class Labelled:
         for name, values in (("groups", entities), ("time", time)):
             if values is not None and np.shape(values) != (len(y),):
                 raise DataError(f"{name} must hold one value for each of {len(y)} rows.")
-        owners = None if entities is None else pd.factorize(pd.Series(entities))[0]
+        owners = (
+            None if entities is None else without_catch_all(pd.factorize(pd.Series(entities))[0], y)
+        )
         moments = None if time is None else _moments(pd.Series(time))
         encoder = Encoder.fit(frame)
         groups = link_rows(encoder.encode(frame), y, owners)

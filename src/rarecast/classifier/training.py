@@ -118,7 +118,9 @@ def train(
 
     later = _holdout(rows, rows.time)
     risk, threshold = score_forward(rows, later, selection, design, compute)
-    new = None if rows.entities is None else ~np.isin(rows.entities, rows.entities[~later])
+    new = None
+    if rows.entities is not None:
+        new = (rows.entities >= 0) & ~np.isin(rows.entities, rows.entities[~later])
     return model, HeldOut("forward", rows.y, risk, risk >= threshold, rows.groups, table.fold, new)
 
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rarecast.cli import inspecting, starting, synthetic, working
+from rarecast.cli import files, inspecting, starting, synthetic, working
 from rarecast.errors import RarecastError
 from rarecast.workspace.tools import TELEMETRY_OFF
 
@@ -17,8 +17,9 @@ app = typer.Typer(
     # The pretty form can print local variables, which hold users' rows.
     pretty_exceptions_enable=False,
 )
-for commands in (starting.commands, working.commands, synthetic.commands, inspecting.commands):
-    app.add_typer(commands)
+for group in (starting, working, files, synthetic, inspecting):
+    app.add_typer(group.commands)
+app.add_typer(files.schema, name="schema")
 app.add_typer(starting.demo, name="demo")
 
 

@@ -54,6 +54,10 @@ def _status_lines(state: dict[str, Any]) -> list[str]:
         facts.append(("decision", version + decision["reason"]))
     facts += [("quarantined", f"{file['file']}: {file['reason']}") for file in state["quarantined"]]
     facts += [("note", f"{n['file']}: {n['note']}") for n in state["notes"][-_NOTES_SHOWN:]]
+    facts += [
+        ("override", f"{file['file']}, by {file['by']} at {file['at']}. {file['reason']}".strip())
+        for file in state["overrides"][-_NOTES_SHOWN:]
+    ]
     if waiting := state["waiting_labels"]:
         facts.append(("note", f"{counted(waiting, 'late label')} with no stored row of that id"))
     facts += [
@@ -63,9 +67,12 @@ def _status_lines(state: dict[str, Any]) -> list[str]:
     ]
     if state["report"]:
         facts.append(("report", state["report"]))
-    heading = (
-        f"{state['table']}: {counted(state['rows'], 'row')}, {counted(state['events'], 'event')}"
-    )
+    counts = [counted(state["rows"], "row"), counted(state["events"], "event")]
+    if state["immature"]:
+        counts.append(f"{state['immature']:,} not yet learned from")
+    if state["corrections"]:
+        counts.append(counted(state["corrections"], "correction"))
+    heading = f"{state['table']}: {', '.join(counts)}"
     return [heading, *(f"  {key:<12}{text}" for key, text in facts)]
 
 

@@ -1,19 +1,22 @@
 """Commands that make a workspace, a table or a model."""
 
-from collections import Counter
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer, echo
 
 from rarecast.classifier.options import Augmentation
 from rarecast.cli import options
-from rarecast.errors import counted
+from rarecast.cli.file_options import with_file_options
+from rarecast.errors import counted, listing
 from rarecast.models.design import Device, Preset
 from rarecast.workspace.paths import Table, Workspace
 
 if TYPE_CHECKING:
-    from rarecast.stages.adding import FirstFile
+    from rarecast.stages.first_file import FirstFile
+    from rarecast.validation.drafting import Wishes
 
 commands = Typer()
 demo = Typer(help="Feed the three simulated tables.", no_args_is_help=True)
@@ -38,41 +41,52 @@ def init(
 
 
 @commands.command()
+@with_file_options()
 def add(
     name: options.TableName,
-    file: options.File,
-    label: options.Label,
-    positive: options.Positive = None,
-    id_column: options.Id = None,
-    entity: options.Entity = None,
-    time: options.Time = None,
-    drop: options.Drop = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
+    file: Annotated[Path, Argument(metavar="FILE", help="A file, or a folder of them.")],
+    wishes: "Wishes",
+    delivery: Annotated[
+        Literal["append", "overlap", "snapshot"], Option(help="What each later file holds.")
+    ] = "append",
+    label_delay: Annotated[
+        str | None, Option(metavar="SPAN", help="How long a label takes to settle, as in 60d.")
+    ] = None,
+    unlabelled: Annotated[
+        Literal["unknown", "negative"], Option(help="negative, if only events are reported.")
+    ] = "unknown",
 ) -> None:
     """Add a table from its first file, and draft its settings."""
     from rarecast.stages.adding import add_table
-    from rarecast.validation.drafting import Wishes
 
     table = Table(Workspace.find(), name)
-    wishes = Wishes(label, positive, id_column, entity, time, drop or (), date_order, decimal)
-    first = add_table(table, file, wishes)
-    _describe(first)
+    settings = {"delivery": delivery, "label_delay": label_delay, "unlabelled": unlabelled}
+    _describe(add_table(table, file, replace(wishes, settings=settings)))
     echo(f"Review {table.shown(table.settings)}, then run: dvc repro")
 
 
 @commands.command()
+@with_file_options("label", "positive", "id", "entity", "labels")
+def add_side(
+    name: options.TableName,
+    file: options.File,
+    by: Annotated[list[str], Option(metavar="COL", help="The column that tables join it by.")],
+    wishes: "Wishes",
+) -> None:
+    """Add a side table, which has no label, for other tables to join."""
+    from rarecast.stages import adding
+
+    side = Table(Workspace.find(), name)
+    adding.add_side(side, file, wishes, by)
+    echo(f"Review {side.shown(side.settings)}. To use it, list `- join: {name}` under features.")
+
+
+@commands.command()
+@with_file_options()
 def fit(
     file: options.File,
-    label: options.Label,
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="For the model and report.")],
-    positive: options.Positive = None,
-    id_column: options.Id = None,
-    entity: options.Entity = None,
-    time: options.Time = None,
-    drop: options.Drop = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
+    wishes: "Wishes",
     preset: Annotated[Preset, Option(help="What to trade time for.")] = "default",
     time_budget: Annotated[float | None, Option(help="Seconds that fitting may take.")] = None,
     augmentation: Annotated[Augmentation, Option(help="Synthetic events to add.")] = "auto",
@@ -80,10 +94,8 @@ def fit(
     seed: Annotated[int, Option(help="The same seed gives the same model on the CPU.")] = 0,
 ) -> None:
     """Fit a model and write its report, with no workspace."""
-    from rarecast.stages.adding import read_first_file
-    from rarecast.validation.drafting import Wishes
+    from rarecast.stages.first_file import read_first_file
 
-    wishes = Wishes(label, positive, id_column, entity, time, drop or (), date_order, decimal)
     _describe(first := read_first_file(file, wishes))
 
     from rarecast.reports.wording import describe_chance
@@ -97,14 +109,17 @@ def fit(
 
 
 def _describe(first: "FirstFile") -> None:
-    settings, kinds = first.settings, Counter(first.settings.features.values())
+    settings, kinds = first.settings, defaultdict(list)
+    for name, kind in settings.own.items():
+        kinds[kind].append(name)
     events = counted(int(first.events.sum()), "event")
     unlabelled = f", and {blank:,} without a label" if (blank := first.events.isna().sum()) else ""
     echo(
         f"{counted(len(first.frame), 'row')}, with {events} "
         f"({settings.label} is {settings.positive!r}){unlabelled}."
     )
-    echo(f"Learning from {', '.join(counted(n, f'{kind} column') for kind, n in kinds.items())}.")
+    for kind, names in kinds.items():
+        echo(f"Learning from {counted(len(names), f'{kind} column')}: {listing(names)}.")
     for note in first.notes:
         echo(note)
 

@@ -1,45 +1,44 @@
 """Commands that write synthetic events."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer, echo
 
 from rarecast.classifier.options import Method
 from rarecast.cli import options
+from rarecast.cli.file_options import with_file_options
 from rarecast.errors import SettingsError, counted
 from rarecast.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from rarecast.validation.drafting import Wishes
 
 commands = Typer()
 
 
 @commands.command()
+@with_file_options("time")
 def synthesize(
     file: options.File,
-    label: options.Label,
+    wishes: "Wishes",
     out: Annotated[Path, Option("--out", "-o", metavar="OUT", help="A CSV or Parquet file.")],
     n_rows: Annotated[int, Option("--rows", "-n", metavar="N", min=1, help="How many.")] = 500,
     method: Annotated[Method, Option(help="auto takes the best that passes the gate.")] = "auto",
     rule: Annotated[
         list[str] | None, Option(metavar="'A >= B'", help="A comparison that every row keeps.")
     ] = None,
-    positive: options.Positive = None,
-    id_column: options.Id = None,
-    entity: options.Entity = None,
-    drop: options.Drop = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed gives one set of rows.")] = 0,
 ) -> None:
     """Make new events like a file's own, with no workspace."""
-    from rarecast.stages.adding import read_first_file
-    from rarecast.validation.drafting import Wishes
+    from rarecast.stages.first_file import read_first_file
+    from rarecast.validation.roles import NO_TIME
 
     options.check_output(out)
     if out.resolve() == file.resolve():
         raise SettingsError("The rows would overwrite the file itself. Give -o another name.")
-    wishes = Wishes(label, positive, id_column, entity, None, drop or (), date_order, decimal)
-    first = read_first_file(file, wishes)
+    first = read_first_file(file, replace(wishes, time=NO_TIME))
     for note in first.notes:
         echo(note)
 

@@ -1,4 +1,4 @@
-"""Commands that run stages, score files and export rows."""
+"""Commands that run stages and score files."""
 
 import logging
 from pathlib import Path
@@ -8,7 +8,6 @@ from typer import Option, Typer, echo
 
 from rarecast.cli import options
 from rarecast.errors import RarecastError, counted, listing
-from rarecast.files import copy_file
 from rarecast.workspace.paths import Table, Workspace
 
 commands = Typer()
@@ -42,30 +41,13 @@ def score(
     out: Annotated[Path, Option("--out", "-o", metavar="OUT.csv", help="Where to write.")],
 ) -> None:
     """Score a file with the table's champion, keeping the order of its rows."""
-    from rarecast.stages.champion import score_file
+    from rarecast.stages.file_scoring import score_file
 
     table = Workspace.find().table(name)
     options.check_output(out)
     scores = score_file(table, file, out)
     flagged = int(scores.iloc[:, -2].sum())
     echo(f"Scored {counted(len(scores), 'row')} and flagged {flagged:,}: {out}")
-
-
-@commands.command()
-def features(
-    name: options.TableName,
-    out: Annotated[Path, Option("--out", "-o", metavar="OUT.parquet", help="Where to write.")],
-) -> None:
-    """Write the training table, as the files and settings now make it."""
-    from rarecast.stages.dispatch import run_stage
-
-    table = Workspace.find().table(name)
-    options.check_output(out)
-    logging.getLogger("rarecast.stages.dispatch").setLevel(logging.WARNING)
-    for needed in ("validate", "features"):
-        run_stage(needed, table)
-    copy_file(table.training, out)
-    echo(f"Wrote {out}")
 
 
 @commands.command(hidden=True)

@@ -1,7 +1,7 @@
 """Seeded simulations with the troubles of real tables. Day 0 is each table's history."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ _CARDS = 4000
 class Simulator:
     rows: Callable[[int, bool], pd.DataFrame]  # given the day, and whether things have changed
     wishes: Wishes
+    features: str = ""  # for the table's file
+    sides: dict[str, Callable[[int], pd.DataFrame]] = field(default_factory=dict)
 
 
 def _times(rng: np.random.Generator, count: int, day: int, history_days: int) -> pd.DatetimeIndex:
@@ -62,6 +64,29 @@ def plant(day: int, drift: bool) -> pd.DataFrame:
     return pd.DataFrame(lots | sensors | {"failed": failed.astype(int)})
 
 
+def cards(day: int) -> pd.DataFrame:
+    """A side table. Each day some cards are put on watch or taken off, and that is known later."""
+    rng = np.random.default_rng([4, day])
+    count = 30 if day else 400
+    updated_at = _times(rng, count, day, 14)
+    changes = pd.DataFrame(
+        {
+            "card": rng.choice(_CARDS, count, replace=False),
+            "updated_at": updated_at,
+            "loaded_at": updated_at + pd.to_timedelta(rng.integers(1, 7, count), unit="h"),
+            "on_watch": rng.choice(["yes", "no"], count, p=[0.7, 0.3]),
+        }
+    )
+    if not day:
+        opening = HISTORY_ENDS - pd.Timedelta(days=30)
+        everyone = {"card": range(_CARDS), "updated_at": opening, "loaded_at": opening}
+        changes = pd.concat([pd.DataFrame(everyone | {"on_watch": "no"}), changes])
+    limits = np.random.default_rng(4).choice([500, 1500, 5000], _CARDS)
+    card = changes.pop("card")
+    changes.insert(0, "card_id", [f"{number:06d}" for number in card])
+    return changes.assign(credit_limit=limits[card]).reset_index(drop=True)
+
+
 def finance(day: int, drift: bool) -> pd.DataFrame:
     """Under 1% fraud, on cards that recur. Drift: a new scheme that looks like small purchases."""
     rng, bank = np.random.default_rng([2, day]), np.random.default_rng(2)
@@ -87,13 +112,16 @@ def finance(day: int, drift: bool) -> pd.DataFrame:
         }
     )
     online = rows["online"] == "yes"
+    states = pd.concat(map(cards, range(day + 1))).sort_values("updated_at", kind="stable")
+    state = pd.merge_asof(rows, states, left_on="paid_at", right_on="updated_at", by="card_id")
     risk = (
-        -14.7
+        -14.8
         + 1.2 * np.log(rows["amount"])
         + 0.9 * np.log1p(rows["km_from_home"])
         + online * (1.5 + 2 * rows["merchant"].isin(["electronics", "gaming"]))
         + 1.8 * rows["failed_logins"]
         + 1.5 * (rows["hour"] < 5)
+        + 1.5 * (state["on_watch"] == "yes")
         - 5 * (rows["device_trust"].fillna(0.7) - 0.7)
     )
     rows["fraud"] = (rng.random(count) < expit(risk)).astype(int)
@@ -150,10 +178,25 @@ def clinical(day: int, drift: bool) -> pd.DataFrame:
     )
 
 
+_FINANCE_FEATURES = """
+features:
+  - join: cards  # a side table: the files in data/cards/
+    by: card_id
+    time: updated_at  # when a value became true
+    available_at: loaded_at  # when it became known
+  - window: 7d  # earlier rows only
+    by: card_id
+    column: amount
+    stats: [count, sum]
+"""
+
 SIMULATORS = {
     "plant": Simulator(plant, Wishes("failed", id="lot_id", time="started_at")),
     "finance": Simulator(
-        finance, Wishes("fraud", id="payment_id", entity="card_id", time="paid_at")
+        finance,
+        Wishes("fraud", id="payment_id", entity="card_id", time="paid_at"),
+        _FINANCE_FEATURES,
+        {"cards": cards},
     ),
     "clinical": Simulator(clinical, Wishes("readmitted", id="admission_id", entity="patient_id")),
 }

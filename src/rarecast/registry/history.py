@@ -25,6 +25,7 @@ class Card(Record):
     verdicts: list[dict[str, Any]] = []
     portraits: dict[str, Any] = {}
     member_weights: dict[str, float] = {}
+    reliance: dict[str, float] | None = None
     evaluation: dict[str, Any] = {}
 
     @property
@@ -50,6 +51,7 @@ class Decision(BaseModel):
 class History(Record):
     champion: int | None = None
     decisions: list[Decision] = []
+    withdrawn: list[int] = []  # versions that learned from someone who has been forgotten
 
     @property
     def crowning(self) -> Decision | None:

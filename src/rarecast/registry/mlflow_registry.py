@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import warnings
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from mlflow.types import ColSpec, Schema
 from rarecast.registry.history import Card
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
-from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.settings import Definition
+from rarecast.workspace.tools import shared_registry
 
 ALIAS = "champion"
 _TYPES = {"number": "double", "category": "string", "date": "datetime"}
@@ -28,8 +30,9 @@ class Registry:
         warnings.filterwarnings("ignore", message=".*An input example was not provided")
         self._name = table.name
         store = table.workspace.store
-        shared = os.environ.get("MLFLOW_TRACKING_URI")
+        shared = shared_registry()
         mlflow.set_tracking_uri(shared or f"sqlite:///{table.workspace.registry}")
+        self._own_folder = None if shared else store / "mlflow" / self._name
         if not shared:
             # MLflow has just exported our own choice, which would pass for the user's.
             os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -41,7 +44,7 @@ class Registry:
                 found.experiment_id
                 if found
                 else self._client.create_experiment(
-                    self._name, None if shared else (store / "mlflow" / self._name).as_uri()
+                    self._name, self._own_folder.as_uri() if self._own_folder else None
                 )
             )
             if not self._client.search_registered_models(f"name = '{self._name}'"):
@@ -53,8 +56,8 @@ class Registry:
         if version > after:
             return version
 
-        settings = TableSettings.model_validate(card.recipe["settings"])
-        inputs = [ColSpec(_TYPES[kind], name) for name, kind in settings.features.items()]
+        settings = Definition.model_validate(card.recipe["settings"])
+        inputs = [ColSpec(_TYPES[kind], name) for name, kind in settings.inputs.items()]
         outputs = [ColSpec("double", "probability"), ColSpec("long", "flag")]
         libraries = card.recipe["libraries"].items()
         with mlflow.start_run(experiment_id=self._experiment) as run:
@@ -87,6 +90,16 @@ class Registry:
         versions = self._versions(card) or [self.register(model, card, after=0)]
         version = champion if champion in versions else max(versions)
         self._client.set_registered_model_alias(self._name, ALIAS, str(version))
+
+    def erase(self, identities: list[str]) -> None:
+        """Delete these challengers' versions and, in the workspace's own registry, their files."""
+        for version in self._client.search_model_versions(f"name = '{self._name}'"):
+            if version.tags.get("challenger") not in identities:
+                continue
+            if self._own_folder:
+                model = str(version.source).removeprefix("models:/")
+                shutil.rmtree(self._own_folder / "models" / model, ignore_errors=True)
+            self._client.delete_model_version(self._name, version.version)
 
     def _versions(self, card: Card) -> list[int]:
         query = f"name = '{self._name}' and tags.challenger = '{card.identity}'"

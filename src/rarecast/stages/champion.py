@@ -1,4 +1,4 @@
-"""Scoring with a table's champion. It needs no registry and waits for no lock."""
+"""A table's champion. Scoring with it needs no registry, and never waits for training."""
 
 import logging
 from dataclasses import dataclass
@@ -7,25 +7,23 @@ from typing import Any, Self
 
 import pandas as pd
 
-from rarecast.errors import DataError, RarecastError, SettingsError, counted, listing
+from rarecast.errors import RarecastError, listing
 from rarecast.registry.history import MODEL, Card, History
-from rarecast.reports.spreadsheet import write_csv
-from rarecast.tables.codec import require_columns
-from rarecast.tables.reading import naming, read_placed_cells
-from rarecast.tables.schema import MOST_UNREADABLE
+from rarecast.stages.needs import vital_inputs
 from rarecast.workspace.paths import Table
-from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.settings import Definition
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Champion:
-    """It keeps the columns that it was trained with, whatever the table's file says now."""
+    """It keeps the features that it was trained with, whatever the table's file says now."""
 
     version: int
     folder: Path
-    settings: TableSettings
+    definition: Definition
+    vital_columns: set[str]
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -37,9 +35,9 @@ class Champion:
                 else "Run `dvc repro` to train one."
             )
             raise RarecastError(f"{table.name} has no champion. {why}")
-        folder = table.model(history.champion)
-        settings = TableSettings.model_validate(Card.of(folder).recipe["settings"])
-        return cls(history.champion, folder, settings)
+        card = Card.of(folder := table.model(history.champion))
+        definition = Definition.model_validate(card.recipe["settings"])
+        return cls(history.champion, folder, definition, definition.sources(vital_inputs(card)))
 
     def load(self) -> Any:
         # Loaded late, so that a mistake in the file is reported without waiting for torch.
@@ -54,38 +52,3 @@ class Champion:
         risk = model.predict_proba(frame)[:, 1]
         flag = (risk >= model.threshold_).astype(int)
         return pd.DataFrame({"probability": risk, "flag": flag, "model_version": self.version})
-
-
-def score_file(table: Table, source: Path, target: Path) -> pd.DataFrame:
-    """Write a score for each row of `source`, in its order. Nothing is stored."""
-    if target.resolve() == source.resolve():
-        raise SettingsError("The scores would overwrite the file itself. Give -o another name.")
-    champion, current = Champion.of(table), TableSettings.load(table.settings)
-    features = champion.settings.features
-    reading = champion.settings.reading.respelt(current.reading, features)
-    if current.id:
-        reading.kinds.setdefault(current.id, "category")
-    with naming(source):
-        placed = read_placed_cells(source)
-        cells = placed.reset_index(drop=True)
-        if cells.empty:
-            raise DataError("It has a header and no rows. Export it again.")
-        typed = reading.impose(cells)
-        require_columns(typed.frame, list(features))
-        for name, rows in typed.unreadable.items():
-            if len(rows) > MOST_UNREADABLE * len(cells):
-                raise DataError(
-                    f"{typed.describe_unreadable(name)} Correct them, or list their marker under "
-                    f"missing in {table.shown(table.settings)}."
-                )
-            log.info("%s They count as missing.", typed.describe_unreadable(name))
-
-    if empty := placed.index[-1] + 1 - len(placed):
-        log.info("No score for %s with every cell empty.", counted(empty, "row"))
-    if current.id in typed.frame:
-        key = typed.frame[current.id]
-    else:
-        key = pd.Series(placed.index + 1, name="row")
-    scores = pd.concat([key, champion.scores(champion.load(), typed.frame)], axis=1)
-    write_csv(target, scores)
-    return scores

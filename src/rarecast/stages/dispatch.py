@@ -1,7 +1,6 @@
 """Runs one stage. One with nothing new returns here, before any heavy library loads."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import import_module
@@ -12,7 +11,7 @@ from rarecast.files import digest, read_json, write_json
 from rarecast.workspace.fingerprint import code_fingerprint, library_versions
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, data_files
-from rarecast.workspace.tools import in_experiment
+from rarecast.workspace.tools import in_experiment, shared_registry
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +27,26 @@ class Stateful:
     in_experiments: bool = False
 
 
+def _with_sides(table: Table) -> list[Table]:
+    return [table, *table.sides()]
+
+
 _PURE = ("augment", "train")
 _STATEFUL = {
     "validate": Stateful(
         "store",
-        reads=lambda t: [t.settings, *data_files(t.data)],
-        writes=lambda t: [t.ledger, t.checked, *data_files(t.parts)],
+        reads=lambda t: [t.settings, *(p for s in _with_sides(t) for p in data_files(s.data))],
+        # A side table's settings are drafted here.
+        writes=lambda t: [
+            path
+            for s in _with_sides(t)
+            for path in (s.settings, s.ledger, s.checked, *data_files(s.parts))
+        ],
         in_experiments=True,
     ),
     "features": Stateful(
         "store",
-        reads=lambda t: [t.checked],
+        reads=lambda t: [t.ledger, *(s.checked for s in _with_sides(t))],
         writes=lambda t: [t.contents, t.training, t.recipe],
         context=lambda t: library_versions(),
         in_experiments=True,
@@ -50,7 +58,7 @@ _STATEFUL = {
         "learning",
         reads=lambda t: data_files(t.challenger),
         writes=lambda t: [t.history],
-        context=lambda t: os.environ.get("MLFLOW_TRACKING_URI") or t.workspace.registry.exists(),
+        context=lambda t: shared_registry() or t.workspace.registry.exists(),
     ),
     "score": Stateful(
         "store",

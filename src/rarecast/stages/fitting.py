@@ -6,9 +6,9 @@ from typing import Any
 from rarecast.classifier.storage import MANIFEST
 from rarecast.errors import SettingsError
 from rarecast.reports.pages import write_model_page
-from rarecast.stages.adding import FirstFile
+from rarecast.stages.first_file import FirstFile
 from rarecast.stages.learning import classifier, findings, labelled_rows, reported_choice
-from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.settings import Definition
 
 
 def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
@@ -17,12 +17,16 @@ def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any])
         raise SettingsError(f"{folder} is a file. Give -o a folder.")
     if (folder / "index.html").exists() and not (folder / MANIFEST).exists():
         raise SettingsError(f"{folder} holds an index.html of its own. Give -o another folder.")
-    settings = TableSettings.checked(first.settings.model_dump() | {"model": options}, "")
+    # The saved model is given rows as `read_table` has them, so it gets no built features.
+    plain = {"model": options, "calendar": [], "ages": []}
+    settings = Definition.checked(first.settings.model_dump() | plain)
     labelled = first.events.notna()
+    if settings.time:
+        labelled &= first.frame[settings.time].notna()
     training = first.frame[labelled].assign(**{settings.label: first.events[labelled]})
     rows = labelled_rows(training.reset_index(drop=True), settings)
     model = classifier(settings).fit_labelled(rows, reported_choice(rows, settings))
     model.save(folder)
-    card = findings(model) | {"rows": len(rows.y), "events": int(rows.y.sum())}
+    card = findings(model, rows) | {"rows": len(rows.y), "events": int(rows.y.sum())}
     write_model_page(folder / "index.html", name=name, model=card, notes=first.notes)
     return card

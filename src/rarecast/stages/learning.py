@@ -11,23 +11,25 @@ from rarecast.augment.selection import Brief
 from rarecast.augment.verdicts import Selection
 from rarecast.classifier.estimator import RareEventClassifier
 from rarecast.classifier.preparation import Labelled
+from rarecast.classifier.reliance import reliance
 from rarecast.classifier.training import choose_augmentation
 from rarecast.errors import TooFewEventsError, counted
 from rarecast.files import read_json
+from rarecast.tables.keys import known_entities
 from rarecast.workspace.paths import Table
-from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.settings import Definition
 
 # Two for each fold. With fewer, no model could show that it beats chance.
 FEWEST_EVENTS = 10
 
 
-def read_training(table: Table) -> tuple[pd.DataFrame, TableSettings]:
+def read_training(table: Table) -> tuple[pd.DataFrame, Definition]:
     """These two files are all that the pure stages know of a table."""
-    settings = TableSettings.model_validate(read_json(table.recipe)["settings"])
+    settings = Definition.model_validate(read_json(table.recipe)["settings"])
     return pd.read_parquet(table.training), settings
 
 
-def labelled_rows(training: pd.DataFrame, settings: TableSettings) -> Labelled:
+def labelled_rows(training: pd.DataFrame, settings: Definition) -> Labelled:
     y = training[settings.label].to_numpy(dtype=bool)
     if min(y.sum(), (~y).sum()) < FEWEST_EVENTS:
         raise TooFewEventsError(
@@ -35,17 +37,20 @@ def labelled_rows(training: pd.DataFrame, settings: TableSettings) -> Labelled:
             f"{counted(int(np.sum(~y)), 'normal row')}, and at least {FEWEST_EVENTS} of each are "
             "needed. Add labelled rows."
         )
-    entities, time = (training[name] if name else None for name in (settings.entity, settings.time))
-    return Labelled.of(training[list(settings.features)], y, entities, time, settings.model.rules)
+    time = training[settings.time] if settings.time else None
+    entities = None
+    if settings.entity:
+        entities = known_entities(training[settings.entity], settings.placeholders)
+    return Labelled.of(training[list(settings.inputs)], y, entities, time, settings.model.rules)
 
 
-def classifier(settings: TableSettings) -> RareEventClassifier:
+def classifier(settings: Definition) -> RareEventClassifier:
     options = settings.model.model_dump()
     return RareEventClassifier(random_state=options.pop("seed"), **options)
 
 
 def reported_choice(
-    rows: Labelled, settings: TableSettings, standing: Selection | None = None
+    rows: Labelled, settings: Definition, standing: Selection | None = None
 ) -> Selection:
     """The choice of augmentation, with all that the report shows of it."""
     model = classifier(settings)
@@ -57,7 +62,7 @@ def as_selection(content: dict[str, Any]) -> Selection:
     return TypeAdapter(Selection).validate_python(content)
 
 
-def findings(model: RareEventClassifier) -> dict[str, Any]:
+def findings(model: RareEventClassifier, rows: Labelled) -> dict[str, Any]:
     """The part of a model's card that comes from fitting."""
     return {
         "threshold": model.threshold_,
@@ -65,5 +70,6 @@ def findings(model: RareEventClassifier) -> dict[str, Any]:
         "verdicts": [asdict(verdict) for verdict in model.selection_.verdicts],
         "portraits": model.selection_.portraits,
         "member_weights": model.member_weights_,
+        "reliance": reliance(model.model_, rows.frame, rows.y),
         "evaluation": asdict(model.evaluate()),
     }

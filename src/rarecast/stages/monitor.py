@@ -2,21 +2,22 @@
 
 import logging
 
+import numpy as np
 import pandas as pd
 
 from rarecast.drift.detection import FEWEST_ROWS, Drift, detect_drift
 from rarecast.errors import counted, listing
 from rarecast.registry.history import History
-from rarecast.store.alerts import Batch, Monitoring
-from rarecast.store.manifest import Checked, CheckedFile, Contents
-from rarecast.store.rows import Rows
+from rarecast.stages.file_alerts import keep_file_alerts
+from rarecast.store.alerts import QUIET_BATCHES_TO_RESOLVE, Batch, Monitoring
+from rarecast.store.features import FeatureStore
+from rarecast.store.manifest import Checked, CheckedFile, checked_files
+from rarecast.store.opening import opened
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import now
-from rarecast.workspace.settings import TableSettings
 
 log = logging.getLogger(__name__)
 
-QUIET_BATCHES_TO_RESOLVE = 3
 _CHANGES = {
     "shifted": "Shifted",
     "dead": "Stopped reporting",
@@ -25,69 +26,44 @@ _CHANGES = {
 
 
 def monitor(table: Table) -> None:
-    monitoring, contents = Monitoring.load(table.monitoring), Contents.load(table.contents)
-    _file_alerts(table, monitoring, Checked.load(table.checked))
-    batches = [file for file in contents.files if not file.labels_only]
+    monitoring = Monitoring.load(table.monitoring)
+    batches = [file for file in Checked.load(table.checked).accepted if not file.labels_only]
+    judged = set(monitoring.judged)
     # The first file has nothing to be compared with.
-    if waiting := [file for file in batches[1:] if file.hash not in monitoring.judged]:
-        rows = Rows.current(table.parts, contents.files)
-        settings = TableSettings.model_validate(contents.settings)
-        pooled: list[CheckedFile] = []
-        for file in waiting:
-            pooled.append(file)
-            if rows.from_files({f.hash for f in pooled}).sum() >= FEWEST_ROWS:
-                _judge(table, monitoring, rows, settings, pooled)
-                pooled = []
+    if waiting := [file for file in batches[1:] if file.hash not in judged]:
+        with opened(table) as store:
+            pooled: list[CheckedFile] = []
+            for file in waiting:
+                pooled.append(file)
+                if _new_rows(store, pooled).sum() >= FEWEST_ROWS:
+                    _judge(table, monitoring, store, pooled)
+                    pooled = []
         if pooled:
             names = listing(file.file for file in pooled)
             log.info("%s will be tested once there are %d new rows", names, FEWEST_ROWS)
+    keep_file_alerts(table, monitoring, checked_files(table))
     monitoring.save(table.monitoring)
 
 
-def _file_alerts(table: Table, monitoring: Monitoring, checked: Checked) -> None:
-    quarantined = {file.hash: file for file in checked.quarantined}
-    present = {file.hash: file.file for file in checked.files}
-    for alert in monitoring.unresolved("quarantine"):
-        if quarantined.pop(alert.subject, None) is None:
-            alert.state = "resolved"
-    for file in quarantined.values():
-        message = f"{file.file} is quarantined. {file.refusal}"
-        alert = monitoring.raise_alert(table.name, "quarantine", message)
-        alert.files, alert.subject = [file.file], file.hash
-
-    for alert in monitoring.unresolved("removed"):
-        if alert.subject in present:
-            alert.state = "resolved"
-    for content, name in monitoring.held.items():
-        if content not in present:
-            fate = "was overwritten in" if name in present.values() else "has left"
-            message = (
-                f"{name} {fate} {table.shown(table.data)}, and its earlier rows are no longer "
-                "stored. If that is a mistake, put it back."
-            )
-            alert = monitoring.raise_alert(table.name, "removed", message)
-            alert.files, alert.subject = [name], content
-            log.info("alert %s: %s", alert.id, message)
-    monitoring.held = {file.hash: file.file for file in checked.accepted}
+def _new_rows(store: FeatureStore, files: list[CheckedFile]) -> pd.Series:
+    return store.rows.from_files({file.hash for file in files}, "first_part")
 
 
 def _judge(
-    table: Table,
-    monitoring: Monitoring,
-    rows: Rows,
-    settings: TableSettings,
-    files: list[CheckedFile],
+    table: Table, monitoring: Monitoring, store: FeatureStore, files: list[CheckedFile]
 ) -> None:
     monitoring.judged += [file.hash for file in files]
-    in_batch = rows.from_files({file.hash for file in files})
-    in_reference = _reference(table, rows, files[0]) & ~in_batch
+    in_batch = _new_rows(store, files)
+    in_reference = _reference(table, store, files[0]) & ~in_batch
     if in_reference.sum() < FEWEST_ROWS:
         return
-    kinds = settings.features
-    if settings.time:
-        kinds[settings.time] = settings.reading.kinds[settings.time]
-    reference, batch = (rows.gather(chosen, kinds) for chosen in (in_reference, in_batch))
-    drift = detect_drift(reference, batch, settings.time)
+    # A column that a file lacks has its own alert. Built features grow and cycle by design.
+    absent, time = {name for file in files for name in file.absent}, store.definition.time
+    columns = [name for name in (*store.definition.own, time) if name and name not in absent]
+    reference, batch = (
+        store.stored(store.rows.current[chosen], columns) for chosen in (in_reference, in_batch)
+    )
+    drift = detect_drift(reference, batch, time)
 
     names = [file.file for file in files]
     monitoring.batches.append(
@@ -109,13 +85,14 @@ def _judge(
         _alert(table, monitoring, drift, names, reference, batch)
 
 
-def _reference(table: Table, rows: Rows, first: CheckedFile) -> pd.Series:
+def _reference(table: Table, store: FeatureStore, first: CheckedFile) -> pd.Series:
     """The rows that the champion learned from; without one, all that came earlier."""
+    rows = store.rows
     if crowning := History.load(table.history).crowning:
-        learned = rows.from_files(set(crowning.files)) & rows.labelled
+        learned = rows.from_files(set(crowning.files), "first_part") & ~np.isnan(store.labels())
         if learned.sum() >= FEWEST_ROWS:
             return learned
-    return rows.keys["part"] < rows.files.index(first)
+    return rows.current["first_part"] < [file.hash for file in rows.log.files].index(first.hash)
 
 
 def _alert(

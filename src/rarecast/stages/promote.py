@@ -1,6 +1,7 @@
 """Registers the challenger, and makes it champion only on evidence."""
 
 import logging
+import shutil
 
 from rarecast.files import copy_file
 from rarecast.registry.history import MODEL, Card, Decision, History
@@ -9,7 +10,7 @@ from rarecast.reports.wording import describe_chance
 from rarecast.store.manifest import Contents
 from rarecast.workspace.paths import Table, data_files
 from rarecast.workspace.records import now
-from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.settings import Definition
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +27,29 @@ def promote(table: Table) -> None:
             for path in data_files(table.challenger):
                 copy_file(path, table.model(decision.version) / path.relative_to(table.challenger))
             history.champion = decision.version
+        elif history.champion in history.withdrawn:
+            history.champion = None
         history.decisions.append(decision)
         # The promotion is this one write. A kill before it changes nothing that serves; after
         # it, the next run only has the alias left to move.
         history.save(table.history)
 
+    if history.withdrawn:
+        _erase_withdrawn(table, history, registry)
     if history.champion is not None:
         champion = table.model(history.champion)
         registry.reconcile(history.champion, champion / MODEL, Card.of(champion))
     decision = history.decisions[-1]
     outcome = f"version {decision.version} promoted" if decision.promoted else "nothing promoted"
     log.info("%s. %s", outcome, decision.reason)
+
+
+def _erase_withdrawn(table: Table, history: History, registry: Registry) -> None:
+    """A model holds rows: support vectors, and hashes of all that it learned from."""
+    gone = [version for version in history.withdrawn if version != history.champion]
+    registry.erase([d.challenger for d in history.decisions if d.version in gone])
+    for version in gone:
+        shutil.rmtree(table.model(version), ignore_errors=True)
 
 
 def _decide(table: Table, history: History, card: Card, registry: Registry) -> Decision:
@@ -52,9 +65,15 @@ def _decide(table: Table, history: History, card: Card, registry: Registry) -> D
         table.challenger / MODEL, card, after=max(versions.values(), default=0)
     )
     decision.auprc = card.evaluation["overall"]["auprc"]
-    decision.files = [file.hash for file in Contents.load(table.contents).files]
+    decision.files = Contents.load(table.contents).hashes
     if history.champion is None:
         decision.promoted, decision.reason = _first_model_test(card)
+    elif history.champion in history.withdrawn:
+        decision.promoted, reason = _first_model_test(card)
+        decision.reason = (
+            f"Version {history.champion} learned from someone who has been forgotten, so it no "
+            f"longer serves, and this is tested as a first model. {reason}"
+        )
     elif history.champion == decision.version:
         decision.reason = "The rows and settings are again the champion's own."
     elif _task(card) != _task(Card.of(table.model(history.champion))):
@@ -80,4 +99,4 @@ def _first_model_test(card: Card) -> tuple[bool, str]:
 
 
 def _task(card: Card) -> object:
-    return TableSettings.model_validate(card.recipe["settings"]).task
+    return Definition.model_validate(card.recipe["settings"]).task

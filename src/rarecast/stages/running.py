@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from rarecast.stages.inbox import empty_inbox
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, Workspace
-from rarecast.workspace.receiving import cache_data, empty_inbox
+from rarecast.workspace.receiving import cache_data
 from rarecast.workspace.tools import dvc
 from rarecast.workspace.yaml_files import read_yaml
 
@@ -24,7 +25,8 @@ def run_stages(table: Table, stages: Sequence[str]) -> None:
         if "validate" in stages:
             # DVC refuses to refresh data/ while any table's validate stage is reading it.
             with locked(workspace, "workspace"):
-                empty_inbox(table)
+                for source in (*table.sides(), table):
+                    empty_inbox(source)
                 cache_data(workspace)
                 dvc(workspace, "repro", "--single-item", f"validate@{table.name}")
         if rest := [f"{stage}@{table.name}" for stage in stages if stage != "validate"]:

@@ -5,7 +5,7 @@ from typing import Any
 from rarecast.errors import SettingsError, suggestion
 from rarecast.registry.history import CARD, Card, History
 from rarecast.store.alerts import Alert, Monitoring
-from rarecast.store.manifest import Checked, Contents
+from rarecast.store.manifest import Contents, checked_files
 from rarecast.store.scores import ScoreLog
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, Workspace
@@ -14,7 +14,8 @@ _ALERT_FIELDS = {"id", "kind", "message", "columns", "files", "report", "raised_
 
 
 def table_status(table: Table) -> dict[str, Any]:
-    contents, checked = Contents.load(table.contents), Checked.load(table.checked)
+    contents, files = Contents.load(table.contents), checked_files(table)
+    accepted = [file for file in files if file.refusal is None]
     history = History.load(table.history)
     champion = decision = None
     if history.champion is not None:
@@ -33,11 +34,14 @@ def table_status(table: Table) -> dict[str, Any]:
         "rows": contents.rows,
         "labelled": contents.labelled,
         "events": contents.events,
+        "immature": contents.immature,
+        "corrections": contents.corrections,
         "waiting_labels": contents.waiting_labels,
         "champion": champion,
         "decision": decision,
-        "quarantined": [{"file": f.file, "reason": f.refusal} for f in checked.quarantined],
-        "notes": [{"file": f.file, "note": note} for f in checked.accepted for note in f.notes],
+        "quarantined": [{"file": f.file, "reason": f.refusal} for f in files if f.refusal],
+        "overrides": [{"file": f.file} | f.override.model_dump() for f in accepted if f.override],
+        "notes": [{"file": f.file, "note": note} for f in accepted for note in f.notes],
         "alerts": [alert.model_dump(include=_ALERT_FIELDS) for alert in open_alerts(table)],
         "report": table.shown(table.report) if table.report.exists() else None,
     }

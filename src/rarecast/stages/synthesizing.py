@@ -11,9 +11,9 @@ from rarecast.augment.synthesis import synthesize
 from rarecast.errors import RarecastError
 from rarecast.files import read_json
 from rarecast.reports.spreadsheet import write_csv
-from rarecast.stages.adding import FirstFile
+from rarecast.stages.first_file import FirstFile
 from rarecast.stages.learning import read_training
-from rarecast.store.rows import write_parquet
+from rarecast.store.parts import write_parquet
 from rarecast.workspace.paths import Table
 
 SHEET_ROWS = 30
@@ -27,7 +27,7 @@ def synthesize_file(
     Ids and dropped columns are left out.
     """
     settings, labelled = first.settings, first.events.notna()
-    X = first.frame.loc[labelled, [name for name in first.header if name in settings.features]]
+    X = first.frame.loc[labelled, [name for name in first.header if name in settings.own]]
     y = first.events[labelled].to_numpy(dtype=bool)
     rows = synthesize(X, y, n_rows, method=method, rules=rules, random_state=seed)
     written = _plain(rows).assign(**{settings.label: settings.positive})
@@ -45,7 +45,7 @@ def write_spot_check(table: Table, method: str | None, target: Path) -> str:
     training, settings = read_training(table)
     chosen = read_json(table.augmentation).get("method", "none")
     rows = synthesize(
-        training[list(settings.features)],
+        training[list(settings.inputs)],
         training[settings.label],
         SHEET_ROWS,
         method=method or ("auto" if chosen == "none" else chosen),

@@ -14,7 +14,8 @@ from rarecast.stages.learning import (
     labelled_rows,
     read_training,
 )
-from rarecast.store.rows import write_parquet
+from rarecast.store.parts import write_parquet
+from rarecast.tables.keys import joint_key
 from rarecast.workspace.paths import Table
 
 log = logging.getLogger(__name__)
@@ -38,9 +39,12 @@ def train(table: Table) -> None:
         card.untrained = str(error)
     else:
         model.save(table.challenger / MODEL)
-        keys = (training[name] if name else None for name in (settings.id, settings.entity))
-        write_parquet(table.challenger / HELD_OUT, learned_rows(rows, model.held_out_, *keys))
-        card = card.model_copy(update=findings(model))
+        ids = joint_key(training[settings.id]) if settings.id else None
+        entities = training[settings.entity] if settings.entity else None
+        write_parquet(
+            table.challenger / HELD_OUT, learned_rows(rows, model.held_out_, ids, entities)
+        )
+        card = card.model_copy(update=findings(model, rows))
         log.info("%s", describe_figure(card.evaluation["overall"]))
 
     card.save(table.challenger / CARD)

@@ -4,9 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from rarecast.store.manifest import OddityKind
 from rarecast.workspace.records import Record, now
 
-AlertKind = Literal["drift", "quarantine", "removed"]
+AlertKind = Literal["drift", "quarantine", "removed"] | OddityKind
+QUIET_BATCHES_TO_RESOLVE = 3
 
 
 class Alert(BaseModel):
@@ -18,7 +20,7 @@ class Alert(BaseModel):
     report: str | None = None
     state: Literal["open", "acknowledged", "resolved"] = "open"
     raised_at: str
-    subject: str = ""  # the hash of the file that it is about
+    subject: str = ""  # the hash of the file, or the name of the side table, that it is about
     quiet_batches: int = 0
 
 
@@ -35,6 +37,7 @@ class Monitoring(Record):
     alerts: list[Alert] = []
     batches: list[Batch] = []
     judged: list[str] = []  # hashes of files
+    noted: list[str] = []  # hashes of files whose oddities have been raised
     held: dict[str, str] = {}  # the name of each stored file, by its hash, when last seen
 
     def raise_alert(self, table: str, kind: AlertKind, message: str) -> Alert:

@@ -1,130 +1,152 @@
-"""The feature store: one Parquet part for each file, and the table that they add up to.
+"""The table that the log adds up to: each row's versions, which one counts, and its label."""
 
-DuckDB settles which row and label count, from a part's own key columns. Arrow then gathers the
-features, so no name of a user's ever enters a query.
-"""
-
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import groupby
+from typing import Self
 
-import duckdb
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
-from rarecast.files import atomic
-from rarecast.store.manifest import CheckedFile
+from rarecast.store.parts import Log
 from rarecast.tables.codec import Kind
+from rarecast.tables.keys import CONTENT, EVENT, ID, ROW, occurrences
+from rarecast.workspace.settings import TableSettings
 
-# The reader trims names, so none of a user's begins with a space.
-_ID, _EVENT = " id", " event"
-_TYPES = {"number": pa.float64(), "category": pa.large_string(), "date": pa.timestamp("us")}
-
-_CURRENT = """
-    WITH keys AS (
-        SELECT *, part::BIGINT << 32 | row AS position,
-               coalesce(id, '') AS name, CASE WHEN id IS NULL THEN position END AS loner
-        FROM arrivals
-    )
-    SELECT arg_max(part, position) FILTER (has_features) AS part,
-           arg_max(row, position) FILTER (has_features) AS row,
-           arg_max(event, position) FILTER (event IS NOT NULL) AS event
-    FROM keys
-    GROUP BY name, loner
-    ORDER BY min(position) FILTER (has_features) NULLS LAST
-"""
-
-
-def write_part(path: Path, frame: pd.DataFrame, ids: pd.Series | None, events: pd.Series) -> None:
-    keys = {_ID: pd.Series(index=frame.index, dtype="str") if ids is None else ids, _EVENT: events}
-    write_parquet(path, pd.concat([pd.DataFrame(keys), frame], axis=1))
-
-
-def write_parquet(path: Path, frame: pd.DataFrame) -> None:
-    """Equal frames give equal bytes, which is how DVC knows that nothing needs training."""
-    table = pa.Table.from_pandas(frame, preserve_index=False).combine_chunks()
-    text = [field.name for field in table.schema if field.type == _TYPES["category"]]
-    with atomic(path) as scratch:
-        parquet.write_table(
-            table.replace_schema_metadata(), scratch, use_dictionary=text, write_statistics=False
-        )
+_KEYS: dict[str, Kind] = {ID: "category", EVENT: "number", ROW: "number", CONTENT: "number"}
+NEVER = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True)
 class Rows:
-    """The table as it now stands, in the order of first arrival.
+    """`versions` has a row for each arrival that changed a row's values:
 
-    `keys` has, for each row, its "part" (a position in `files`), its "row" there, and its "event".
+    - `position` in the log, its file's `part`, and its `row` number there;
+    - `key`, which all versions of one row share, and the `previous` version or -1;
+    - `since` and `until`: the loads between which it counted;
+    - `first_part` and `first_load`: when the row first came;
+    - `id`, `content`, and the row's `event` as it now stands: 1, 0 or NaN.
+
+    `current` has those that count now, in the order of first arrival, under the same index.
     """
 
-    folder: Path
-    files: list[CheckedFile]
-    keys: pd.DataFrame
+    log: Log
+    versions: pd.DataFrame
+    current: pd.DataFrame
+    keys: np.ndarray  # for each position in the log
+    corrections: int
     waiting_labels: int
 
     @classmethod
-    def current(cls, folder: Path, files: list[CheckedFile]) -> "Rows":
-        """A later row with a known id replaces it, but an empty label erases none."""
-        if not files:
-            empty = pd.DataFrame(columns=["part", "row", "event"])
-            return cls(folder, files, empty.astype({"event": "boolean"}), 0)
-        arrivals = pa.concat_tables(_keys(folder, file, part) for part, file in enumerate(files))
-        with duckdb.connect() as database:
-            database.register("arrivals", arrivals)
-            keys = database.sql(_CURRENT).df().astype({"event": "boolean"})
-        arrived = keys["part"].notna()
-        waiting = int(keys["event"][~arrived].count())
-        return cls(folder, files, keys[arrived].astype({"part": int, "row": int}), waiting)
+    def of(cls, log: Log, settings: TableSettings) -> Self:
+        entries = log.read(_KEYS).set_axis(["id", "event", "row", "content"], axis=1)
+        entries["part"] = parts = log.parts
+        in_label_file = np.array([file.labels_only for file in log.files], dtype=bool)[parts]
+        entries["key"] = keys = _row_keys(entries, log)
 
-    @property
-    def labelled(self) -> pd.Series:
-        return self.keys["event"].notna()
+        versions = _versions(entries[~in_label_file], log, settings.delivery == "snapshot")
+        labels, relabelled = _labels(keys, entries["event"].to_numpy(), in_label_file)
+        versions["event"] = labels[versions["key"]]
+        current = versions[versions["until"] == NEVER].sort_values("first_position")
 
-    def from_files(self, hashes: set[str]) -> pd.Series:
-        return self.keys["part"].isin(
-            [i for i, file in enumerate(self.files) if file.hash in hashes]
+        corrected = versions["position"][versions["previous"] >= 0]
+        waiting = int(np.sum(~np.isnan(np.delete(labels, versions["key"].to_numpy()))))
+        return cls(log, versions, current, keys, len(np.union1d(corrected, relabelled)), waiting)
+
+    def from_files(self, hashes: set[str], when: str = "part") -> pd.Series:
+        parts = [part for part, file in enumerate(self.log.files) if file.hash in hashes]
+        return self.current[when].isin(parts)
+
+    def gather(self, chosen: pd.DataFrame, kinds: dict[str, Kind]) -> pd.DataFrame:
+        """These columns of the chosen versions. A correction keeps the columns that it lacks."""
+        frame = self.log.read(kinds, chosen["position"].to_numpy())
+        files = self.log.files
+        part, previous, position = (
+            self.versions[name].to_numpy() for name in ("part", "previous", "position")
         )
-
-    def absent(self, file: CheckedFile, names: Iterable[str]) -> list[str]:
-        stored = set(parquet.read_schema(self.folder / file.part).names)
-        return [name for name in names if name not in stored]
-
-    def gather(self, chosen: pd.Series, kinds: dict[str, Kind]) -> pd.DataFrame:
-        """These columns of the chosen rows. A column that a part lacks is missing there."""
-        keys = self.keys[chosen]
-        if keys.empty:
-            return (
-                pa.schema({n: _TYPES[kind] for n, kind in kinds.items()}).empty_table().to_pandas()
-            )
-        pieces = []
-        for part, rows in keys.groupby("part")["row"]:
-            stored = parquet.ParquetFile(self.folder / self.files[part].part).read(list(kinds))
-            pieces.append(stored if _is_all(rows, stored) else stored.take(rows.to_numpy()))
-        table = pa.concat_tables(pieces, promote_options="default")
-        if not keys["part"].is_monotonic_increasing:
-            table = table.take(np.argsort(np.argsort(keys["part"].to_numpy(), kind="stable")))
-        present = set(table.column_names)
-        columns = {
-            n: table[n] if n in present else pa.nulls(len(keys), _TYPES[k])
-            for n, k in kinds.items()
-        }
-        return pa.table(columns).to_pandas()
+        correcting = np.unique(chosen["part"][chosen["previous"] >= 0])
+        for name in {name for place in correcting for name in files[place].absent} & set(kinds):
+            lacks = np.array([name in file.absent for file in files])
+            source = chosen.index.to_numpy(copy=True)
+            while (behind := lacks[part[source]] & (previous[source] >= 0)).any():
+                source[behind] = previous[source[behind]]
+            frame[name] = self.log.read({name: kinds[name]}, position[source])[name]
+        return frame
 
 
-def _is_all(rows: pd.Series, stored: pa.Table) -> bool:
-    return len(rows) == len(stored) and rows.is_monotonic_increasing
+def _row_keys(entries: pd.DataFrame, log: Log) -> np.ndarray:
+    """A row is known by its id or, with none, by being the n-th with its contents."""
+    keys, ids = pd.factorize(entries["id"])
+    nameless = np.flatnonzero(keys < 0)
+    merges = [file.admission.mode != "append" for file in log.files]
+    if not any(merges):
+        keys[nameless] = len(ids) + np.arange(len(nameless))
+        return keys
+
+    content, distinct = pd.factorize(entries["content"].to_numpy()[nameless])
+    part = entries["part"].to_numpy()[nameless]
+    copy, stored = np.zeros(len(nameless), dtype=np.int64), np.zeros(len(distinct), dtype=np.int64)
+    for merging, run in groupby(range(len(merges)), lambda place: merges[place] and place + 1):
+        places = list(run)
+        rows = slice(*np.searchsorted(part, [places[0], places[-1] + 1]))
+        copy[rows] = occurrences(content[rows]) + (0 if merging else stored[content[rows]])
+        np.maximum.at(stored, content[rows], copy[rows] + 1)
+    keys[nameless] = len(ids) + pd.factorize(copy * len(distinct) + content)[0]
+    return keys
 
 
-def _keys(folder: Path, file: CheckedFile, part: int) -> pa.Table:
-    stored = parquet.ParquetFile(folder / file.part).read([_ID, _EVENT])
-    return pa.table(
-        {
-            "id": stored[_ID],
-            "event": stored[_EVENT],
-            "part": np.full(len(stored), part),
-            "row": np.arange(len(stored)),
-            "has_features": np.full(len(stored), not file.labels_only),
-        }
+def _versions(entries: pd.DataFrame, log: Log, snapshots_count: bool) -> pd.DataFrame:
+    entries = entries.sort_values("key", kind="stable").reset_index(names="position")
+    key, part, content = (entries[name].to_numpy() for name in ("key", "part", "content"))
+    end = len(log.files)
+    snapshots = [
+        place
+        for place, file in enumerate(log.files)
+        if snapshots_count and file.admission.mode == "snapshot"
+    ]
+    superseded_by = np.array([*snapshots, end])[np.searchsorted(snapshots, part, "right")]
+
+    def before(values: np.ndarray) -> np.ndarray:
+        return np.roll(values, 1)
+
+    same_row = (key == before(key)) & (np.arange(len(key)) > 0)
+    follows = same_row & (before(superseded_by) >= part)
+    starts = np.flatnonzero(~(follows & (content == before(content))))
+    after = np.append(starts[1:], len(key))[: len(starts)]
+    replaced_by = np.where(np.append(same_row, False)[after], np.append(part, end)[after], end)
+    firsts = np.flatnonzero(~same_row)
+    first = firsts[np.searchsorted(firsts, starts, "right") - 1]
+
+    loads = np.array([*(file.admission.load for file in log.files), NEVER])
+    return (
+        entries.iloc[starts]
+        .reset_index(drop=True)
+        .assign(
+            previous=np.where(follows[starts], np.arange(len(starts)) - 1, -1),
+            since=loads[part[starts]],
+            until=loads[np.minimum(superseded_by[after - 1], replaced_by)],
+            first_position=entries["position"].to_numpy()[first],
+            first_part=part[first],
+            first_load=loads[part[first]],
+        )
     )
+
+
+def _labels(
+    keys: np.ndarray, events: np.ndarray, in_label_file: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's label, and the positions that changed one.
+
+    A blank says nothing, and once a label file has spoken, inline labels no longer do.
+    """
+    labels = np.full(keys.max(initial=-1) + 1, np.nan)
+    spoken = np.flatnonzero(~np.isnan(events))
+    filed = spoken[in_label_file[spoken]]
+    first_filed = np.full(len(labels), NEVER)
+    np.minimum.at(first_filed, keys[filed], filed)
+    spoken = spoken[in_label_file[spoken] | (spoken < first_filed[keys[spoken]])]
+
+    spoken = spoken[np.argsort(keys[spoken], kind="stable")]
+    same_row = np.diff(keys[spoken]) == 0
+    last = spoken[np.append(~same_row, True)[: len(spoken)]]
+    labels[keys[last]] = events[last]
+    return labels, spoken[1:][same_row & (np.diff(events[spoken]) != 0)]

@@ -16,6 +16,21 @@ def row_hashes(rows: np.ndarray | pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(pd.DataFrame(rows, copy=False), index=False).to_numpy()
 
 
+def without_catch_all(entities: np.ndarray, is_event: np.ndarray) -> np.ndarray:
+    """An entity that would overfill a fold becomes -1, if it looks like a stand-in for many.
+
+    It must dwarf the others, and have events at about their rate: knowing that a row is this
+    entity's then says nothing of its label, so there is nothing to leak.
+    """
+    sizes = np.bincount(entities[entities >= 0], minlength=1)
+    for entity in np.flatnonzero(sizes > max(len(entities) / N_FOLDS, 20 * np.median(sizes))):
+        own = entities == entity
+        rates = is_event[own].mean(), is_event[~own].mean()
+        if max(rates) <= 3 * min(rates):
+            entities = np.where(own, -1, entities)
+    return entities
+
+
 def link_rows(codes: np.ndarray, is_event: np.ndarray, entities: np.ndarray | None) -> np.ndarray:
     """Number the groups of rows that share an entity (-1 for none) or repeat one another."""
     repeats = pd.factorize(row_hashes(codes))[0]

@@ -1,93 +1,124 @@
-"""Accepts a file as typed rows, or refuses it with every reason."""
+"""What can be told of a file on its own: its typed rows, and every reason to refuse it."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, counted, listing
+from rarecast.tables.keys import EVENT, ID
 from rarecast.tables.labels import read_events
-from rarecast.tables.schema import MOST_UNREADABLE, Typed
-from rarecast.validation.expectations import Rule, broken_rules
+from rarecast.validation.cleaning import clean, describe, most_bad_cells
+from rarecast.validation.expectations import Rule, broken_rules, unmet_expectations
+from rarecast.validation.row_keys import row_keys
 from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.sources import Source
 
-_COLUMNS_DESCRIBED = 3
 
-
-@dataclass(frozen=True)
-class Accepted:
+@dataclass
+class Inspected:
     frame: pd.DataFrame  # without the label
-    events: pd.Series  # True, False or missing
+    keys: pd.DataFrame  # ID, EVENT, ROW and CONTENT
     labels_only: bool
-    notes: list[str]
+    absent: list[str]  # of the columns that a file may lack
+    extra: list[str]
+    zoned: frozenset[str]
+    faults: list[str] = field(default_factory=list)
+    unmet: list[str] = field(default_factory=list)  # the user's expectations that only warn
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def part(self) -> pd.DataFrame:
+        return pd.concat([self.keys, self.frame], axis=1)
 
 
-def check_cells(cells: pd.DataFrame, settings: TableSettings) -> Accepted:
+def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Inspected:
     if cells.empty:
         raise DataError("It has a header and no rows. Export it again.")
-    typed = settings.reading.impose(cells)
-    frame = typed.frame
-    labels = frame.get(settings.label, pd.Series(index=frame.index, dtype="str"))
-    events, strange_labels = read_events(labels, settings.positive, settings.negative)
+    table = settings if isinstance(settings, TableSettings) else None
+    typed = settings.reading.impose(cells.reset_index(drop=True))
+    cleaned = clean(typed, table.time if table else None, arrived)
+    frame, values = cleaned.frame, settings.values
+    keys = row_keys(frame, cells.index, settings)
 
-    features = settings.features
-    labels_only = {settings.id, settings.label} <= set(frame) and set(features).isdisjoint(frame)
-    keys = [key for key in (settings.id, None if labels_only else settings.time) if key]
-    entity = [settings.entity] if settings.entity and settings.entity not in settings.drop else []
-    needed = dict.fromkeys(keys if labels_only else [*keys, *entity, *features])
-    blank = {key: np.flatnonzero(frame[key].isna()) + 1 for key in keys if key in frame}
-    ids = frame.get(settings.id, pd.Series())
-    repeats = np.flatnonzero(ids.duplicated() & ids.notna()) + 1
-
-    profile = pd.DataFrame({"column": [*needed, settings.label]})
-    measures: dict[str, dict[Any, float]] = {
-        "absent": {name: name not in frame for name in needed},
-        "unreadable": {name: len(rows) / len(frame) for name, rows in typed.unreadable.items()},
-        "blank": {name: len(rows) for name, rows in blank.items()},
-        "repeats": {settings.id: len(repeats)},
-        "strange": {settings.label: len(strange_labels)},
-    }
-    for measure, values in measures.items():
-        profile[measure] = [float(values.get(name, 0)) for name in profile["column"]]
-
+    labels_only = bool(
+        table
+        and table.id
+        and {*table.id, table.label} <= set(frame)
+        and set(values).isdisjoint(frame)
+    )
+    needed = table.id if table and labels_only else settings.keys
+    absent = [] if labels_only else [name for name in values if name not in frame]
+    in_use = [name for name in (*needed, *values) if name in frame]
+    unreadable = {name: len(typed.unreadable.get(name, ())) for name in in_use}
     rules = [
-        Rule("absent", 0, lambda names: (
-            f"It lacks {counted(len(names), 'column')}: {listing(names)}. Export it with them, "
-            "or list them under drop in the table's file."
+        Rule({name: name not in frame for name in needed}, 0, lambda names: (
+            f"It lacks {listing(names)}, which every file needs. Export it with "
+            f"{'that column' if len(names) == 1 else 'those columns'}."
         )),
-        Rule("unreadable", MOST_UNREADABLE, lambda names: (
-            f"{_describe(typed, names)} Correct them, or list their marker under missing in the "
-            "table's file."
+        Rule({"": len(absent)}, len(values) / 2, lambda _: (
+            f"It lacks {len(absent):,} of the table's {counted(len(values), 'column')}: "
+            f"{listing(absent)}. Check that it belongs here, and export it with them."
         )),
-        Rule("blank", 0, lambda names: " ".join(
+        Rule(unreadable, most_bad_cells(len(frame)), lambda names: (
+            f"{describe(cleaned.unreadable, names)} Correct them, or list their marker under "
+            "missing in the table's file."
+        )),
+    ]  # fmt: skip
+    notes = [
+        f"{describe(sentences, slips)} They count as missing."
+        for sentences in (cleaned.unreadable, cleaned.impossible)
+        if (slips := [name for name in in_use if name in sentences])
+    ]
+    if table:
+        labels = frame.get(table.label, pd.Series(index=frame.index, dtype="str"))
+        events, strange = read_events(labels, table.positive, table.negative)
+        keys[EVENT] = events.to_numpy(dtype=float, na_value=np.nan)
+        rules += _label_and_id_rules(table, frame, keys[ID], strange)
+        if table.time in frame and not labels_only:
+            rules.append(_time_rule(str(table.time), frame, notes))
+    if typed.extra:
+        notes.append(
+            f"Not in the table's file, so ignored: {listing(typed.extra)}. `rarecast schema "
+            "update` takes up new columns."
+        )
+
+    faults, unmet = ([], []) if labels_only else unmet_expectations(frame, settings.expectations)
+    frame = frame.drop(columns=table.label, errors="ignore") if table else frame
+    faults = broken_rules(rules) + faults
+    return Inspected(
+        frame, keys, labels_only, absent, typed.extra, typed.zoned, faults, unmet, notes
+    )
+
+
+def _label_and_id_rules(
+    table: TableSettings, frame: pd.DataFrame, ids: pd.Series, strange: np.ndarray
+) -> list[Rule]:
+    blank = {name: np.flatnonzero(frame[name].isna()) + 1 for name in table.id if name in frame}
+    repeats = np.flatnonzero(ids.duplicated() & ids.notna()) + 1
+    return [
+        Rule({name: len(rows) for name, rows in blank.items()}, 0, lambda names: " ".join(
             f"Column {name!r} is needed in every row, and is empty or unreadable in rows "
             f"{listing(blank[name])}. Fill it."
             for name in names
         )),
-        Rule("repeats", 0, lambda names: (
-            f"The id {names[0]!r} repeats in {counted(len(repeats), 'row')} (rows "
-            f"{listing(repeats)}). Remove the repeats; if one id has many rows, it is the entity."
+        Rule({"": len(repeats)}, 0, lambda _: (
+            f"The id {listing(table.id)} repeats in {counted(len(repeats), 'row')} (rows "
+            f"{listing(repeats)}). Remove the repeats, or add a column to the id; if one id has "
+            "many rows, it is the entity."
         )),
-        Rule("strange", 0, lambda names: (
-            f"The label {names[0]!r} is neither {settings.positive!r} nor "
-            f"{listing(settings.negative)} in {counted(len(strange_labels), 'row')} (rows "
-            f"{listing(strange_labels)}). Correct them, or extend negative in the table's file."
+        Rule({"": len(strange)}, 0, lambda _: (
+            f"The label {table.label!r} is neither {table.positive!r} nor "
+            f"{listing(table.negative) or 'empty'} in {counted(len(strange), 'row')} (rows "
+            f"{listing(strange)}). Correct them, or extend negative in the table's file."
         )),
     ]  # fmt: skip
-    if reasons := broken_rules(profile, rules):
-        raise DataError(" ".join(reasons))
-
-    notes = []
-    if slips := [name for name in typed.unreadable if name in needed]:
-        notes.append(f"{_describe(typed, slips)} They count as missing.")
-    if typed.extra:
-        notes.append(f"Not in the table's file, so ignored: {listing(typed.extra)}.")
-    return Accepted(frame.drop(columns=settings.label, errors="ignore"), events, labels_only, notes)
 
 
-def _describe(typed: Typed, names: list[str]) -> str:
-    sentences = [typed.describe_unreadable(name) for name in names[:_COLUMNS_DESCRIBED]]
-    if rest := names[_COLUMNS_DESCRIBED:]:
-        sentences.append(f"So it is with {listing(rest)}.")
-    return " ".join(sentences)
+def _time_rule(time: str, frame: pd.DataFrame, notes: list[str]) -> Rule:
+    blank = np.flatnonzero(frame[time].isna()) + 1
+    rows = f"{counted(len(blank), 'row')} (rows {listing(blank)})"
+    where = f"The time {time!r} is empty or unusable in {rows}."
+    if blank.size:
+        notes.append(f"{where} Such a row is scored, but not learned from.")
+    return Rule({time: len(blank)}, most_bad_cells(len(frame)), lambda _: f"{where} Fill it.")

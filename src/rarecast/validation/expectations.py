@@ -1,10 +1,10 @@
-"""The rules for a file, run by Great Expectations on its profile.
+"""Great Expectations: the schema's rules on a file's profile, and the user's own on its rows.
 
-The profile has one row for each column. Rules on the cells themselves take a hundred times as
-long on a wide table, and would copy cell values into the results.
+The profile has one row for each column. The schema's rules on the cells themselves would take a
+hundred times as long on a wide table.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,39 +12,101 @@ from typing import Any
 import great_expectations as gx
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.expectations.registry import (
+    get_expectation_impl,
+    list_registered_expectation_implementations,
+)
+
+from rarecast.errors import SettingsError, counted, listing, suggestion
+
+_COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 
 
 @dataclass(frozen=True)
 class Rule:
-    measure: str  # a column of the profile
+    measures: Mapping[str, float]  # for each column that it concerns
     most: float
-    explain: Callable[[list[str]], str]  # given the file's columns that break the rule
+    explain: Callable[[list[str]], str]  # given the columns that break it
 
 
-def broken_rules(profile: pd.DataFrame, rules: list[Rule]) -> list[str]:
-    """`profile` names each of the file's columns in "column"."""
-    suite = gx.ExpectationSuite(
-        name="file",
-        expectations=[
-            gx.expectations.ExpectColumnValuesToBeBetween(column=rule.measure, max_value=rule.most)
-            for rule in rules
-        ],
+def broken_rules(rules: list[Rule]) -> list[str]:
+    profile = pd.DataFrame(
+        {f"rule {place}": pd.Series(rule.measures, dtype=float) for place, rule in enumerate(rules)}
     )
-    batch = _batch_definition().get_batch({"dataframe": profile})
-    detail = {"result_format": "COMPLETE", "unexpected_index_column_names": ["column"]}
-    offenders = {
-        outcome.expectation_config.kwargs["column"]: [
-            row["column"] for row in outcome.result["unexpected_index_list"]
-        ]
-        for outcome in batch.validate(suite, result_format=detail).results
+    expectations = [
+        gx.expectations.ExpectColumnValuesToBeBetween(column=measure, max_value=rule.most)
+        for measure, rule in zip(profile.columns, rules, strict=True)
+    ]
+    outcomes = _validate(profile.reset_index(drop=True), expectations)
+    return [
+        rule.explain([name for name in rule.measures if name in offenders])
+        for rule, outcome in zip(rules, outcomes, strict=True)
         if not outcome.success
-    }
-    return [rule.explain(offenders[rule.measure]) for rule in rules if rule.measure in offenders]
+        for offenders in [set(profile.index[outcome.result["unexpected_index_list"]])]
+    ]
+
+
+def unmet_expectations(
+    frame: pd.DataFrame, entries: list[dict[str, Any]]
+) -> tuple[list[str], list[str]]:
+    """Those that quarantine the file, and those that only warn. None quotes a cell."""
+    applicable = [e for e in map(_expectation, entries) if set(_columns(e)) <= set(frame)]
+    critical: list[str] = []
+    lesser: list[str] = []
+    for expectation, outcome in zip(applicable, _validate(frame, applicable), strict=True):
+        if outcome.success:
+            continue
+        columns = f" on {listing(_columns(expectation))}" if _columns(expectation) else ""
+        rows = [place + 1 for place in outcome.result.get("unexpected_index_list") or []]
+        where = f" in {counted(len(rows), 'row')} (rows {listing(rows)})" if rows else ""
+        verdict = f"fails{where}" if outcome.result else "cannot be applied to such a column"
+        sentence = f"The table's {expectation.expectation_type}{columns} {verdict}."
+        (critical if expectation.severity.value == "critical" else lesser).append(sentence)
+    return critical, lesser
+
+
+def check_expectations(entries: list[dict[str, Any]], known_columns: list[str]) -> None:
+    for name in (name for entry in entries for name in _columns(_expectation(entry))):
+        if name not in known_columns:
+            raise SettingsError(
+                f"An expectation names {name!r}, not in columns. {suggestion(name, known_columns)}"
+            )
+
+
+def _expectation(entry: dict[str, Any]) -> Any:
+    """Its arguments stand beside `type`, or under `kwargs` as in Great Expectations' own files."""
+    arguments = {key: value for key, value in entry.items() if key not in ("type", "kwargs")}
+    name, known = str(entry.get("type", "")), list_registered_expectation_implementations()
+    if name not in known:
+        raise SettingsError(
+            f"Under expectations: there is no type {name!r}. {suggestion(name, known)}"
+        )
+    try:
+        return get_expectation_impl(name)(**arguments | (entry.get("kwargs") or {}))
+    except (ValueError, TypeError) as error:
+        raise SettingsError(f"Under expectations: {' '.join(str(error).split())}") from None
+
+
+def _columns(expectation: Any) -> list[str]:
+    named = [getattr(expectation, argument, None) for argument in _COLUMN_ARGUMENTS]
+    return [name for name in (*named, *getattr(expectation, "column_list", ())) if name]
+
+
+def _validate(frame: pd.DataFrame, expectations: list[Any]) -> list[Any]:
+    """An outcome for each, in order. A suite returns them in another, and merges equal ones."""
+    if not expectations:
+        return []
+    for place, expectation in enumerate(expectations):
+        expectation.meta = {"place": place}
+    suite = gx.ExpectationSuite(name="file", expectations=expectations)
+    batch = _batch_definition().get_batch({"dataframe": frame})
+    outcomes = batch.validate(suite, result_format="COMPLETE").results
+    return sorted(outcomes, key=lambda outcome: outcome.expectation_config.meta["place"])
 
 
 @cache
 def _batch_definition() -> Any:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_pandas("files").add_dataframe_asset("profile")
+    asset = context.data_sources.add_pandas("files").add_dataframe_asset("rows")
     return asset.add_batch_definition_whole_dataframe("whole")

@@ -6,28 +6,52 @@ import textwrap
 from collections.abc import Iterable
 
 from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.sources import SideSettings, Source
 
 _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off|y|n)$)[A-Za-z_][A-Za-z0-9_]*")
+# Written where they are set, and otherwise shown as an example.
+_OPTIONAL = {
+    "delivery": ("snapshot", "each file is the whole table"),
+    "label_delay": ("60d", "younger rows are scored, but not yet learned from"),
+    "unlabelled": ("negative", "only events are ever reported"),
+}
 
 
-def table_file(settings: TableSettings, heading: str) -> str:
-    def role(key: str, name: str | None, comment: str) -> str:
-        return f"{key}: {_scalar(name) if name else 'null'}  # {comment}"
-
-    dates = [f"{_scalar(name)}: {order}" for name, order in settings.columns.date.items()]
+def table_file(settings: TableSettings, heading: str, reasons: dict[str, str]) -> str:
+    ids = _names(settings.id) if len(settings.id) > 1 else _value(next(iter(settings.id), None))
+    roles = [
+        f"id: {ids}  # a later row with the same id corrects it, or gives its label",
+        f"entity: {_value(settings.entity)}  # its rows stay on one side of every split",
+        f"time: {_value(settings.time)}  # models are tested on the latest rows",
+    ]
+    roles += [
+        f"{key}: {_names(names)}  # {comment}"
+        for key, comment in {
+            "placeholders": "values that stand for an unknown entity",
+            "calendar": "parts of the time to learn from",
+            "ages": "dates whose distance from the time is learned from",
+        }.items()
+        if (names := getattr(settings, key))
+    ]
+    optional = [
+        f"# {key}: {example}  # {comment}"
+        if getattr(settings, key) == TableSettings.model_fields[key].default
+        else f"{key}: {_value(getattr(settings, key))}"
+        for key, (example, comment) in _OPTIONAL.items()
+    ]
+    lines = "\n".join
     return f"""\
 # {heading}
 format: {settings.format}
 
-{role("label", settings.label, "a row whose label is empty gets scored")}
-{role("positive", settings.positive, "the event")}
-negative: {_flow(map(_scalar, settings.negative))}
+label: {_value(settings.label)}  # a row whose label is empty gets scored
+positive: {_value(settings.positive)}  # the event
+negative: {_names(settings.negative)}
+{lines(optional)}
 
-{role("id", settings.id, "a later row with the same id corrects it, or gives its label")}
-{role("entity", settings.entity, "its rows stay on one side of every split")}
-{role("time", settings.time, "models are tested on the latest rows")}
+{lines(roles)}
 # Never learned from. Add any column that is not yet known when a row is scored.
-drop: {_flow(map(_scalar, settings.drop))}
+drop:{_dropped(settings.drop, reasons)}
 
 model:
   preset: {settings.model.preset}  # or best, slim, paper
@@ -36,13 +60,54 @@ model:
   device: {settings.model.device}  # or cpu, cuda
   seed: {settings.model.seed}
 
+{_spelling(settings)}"""
+
+
+def side_file(settings: SideSettings, heading: str) -> str:
+    return f"""\
+# {heading}
+format: {settings.format}
+
+key_columns: {_names(settings.key_columns)}  # that no file may lack
+drop: {_names(settings.drop)}  # never joined
+
+{_spelling(settings)}"""
+
+
+def _spelling(settings: Source) -> str:
+    lines = []
+    if file := settings.file.model_dump(exclude_defaults=True):
+        lines.append(f"file: {_flow((f'{k}: {_value(v)}' for k, v in file.items()), '{}')}")
+    if settings.timezone:
+        lines.append(f"timezone: {_value(settings.timezone)}  # of times that have no offset")
+    dates = [f"{_scalar(name)}: {order}" for name, order in settings.columns.date.items()]
+    return "".join(f"{line}\n" for line in lines) + (
+        f"""\
 decimal: {_scalar(settings.decimal)}  # for a file that does not show its own
 missing: []  # your own markers; number columns already know NA, null, ? and the like
 columns:
-  category: {_flow(map(_scalar, settings.columns.category))}
+  category: {_names(settings.columns.category)}
   date: {_flow(dates, "{}")}
-  number: {_flow(map(_scalar, settings.columns.number))}
+  number: {_names(settings.columns.number)}
 """
+    )
+
+
+def _dropped(names: list[str], reasons: dict[str, str]) -> str:
+    """A line for each, so that deleting the line restores the column."""
+    if not reasons:
+        return f" {_names(names)}"
+    # A reason may quote a column's name, which repr has kept to one line.
+    notes = [f"  # {reasons[name]}" if name in reasons else "" for name in names]
+    return "".join(f"\n  - {_scalar(name)}{note}" for name, note in zip(names, notes, strict=True))
+
+
+def _value(value: object) -> str:
+    return _scalar(value) if isinstance(value, str) else json.dumps(value)
+
+
+def _names(names: Iterable[str]) -> str:
+    return _flow(map(_scalar, names))
 
 
 def _scalar(text: str) -> str:

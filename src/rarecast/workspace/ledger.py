@@ -1,38 +1,124 @@
-"""The order in which files arrived. It is versioned with them, so a commit can be rebuilt."""
+"""When each file arrived, and what was decided about it.
 
-from pydantic import BaseModel
+The ledger is versioned with the files, so that any commit can be rebuilt.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, Field
 
 from rarecast.files import file_digest
 from rarecast.workspace.paths import Table, data_files
 from rarecast.workspace.records import Record, now
 
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+Mode = Literal["append", "merge", "snapshot"]
+
+
+class Admission(BaseModel):
+    """A file has been compared with the rows before it, and is never held again."""
+
+    at: str
+    load: int  # files of one run share it; 0 is the table's first load
+    mode: Mode = "append"  # under the others, a row with no id is the stored row that it repeats
+
+
+class Override(BaseModel):
+    by: str
+    at: str
+    reason: str
+    overruled: str
+
 
 class Arrival(BaseModel):
     file: str
-    hash: str
+    hash: str  # as received
     arrived_at: str
+    admission: Admission | None = None
+    lacked: list[str] = []  # columns that the champion of the day relied on
+    override: Override | None = None
+    rewrites: list[str] = []  # its hashes since `forget` made it a plain table
+    content: str = Field(default="", exclude=True)  # which of its hashes is in data/ now
+
+    @property
+    def is_rewritten(self) -> bool:
+        return self.content in self.rewrites
 
 
 class Ledger(Record):
+    FORMAT = 2
+
     arrivals: list[Arrival] = []
+    salt: str = ""
+    forgotten: dict[str, list[str]] = {}  # for a column, the salted hashes of values that stay out
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 compared no file with the stored rows, so none of its files is held now."""
+        for load, arrival in enumerate(content["arrivals"]):
+            arrival["admission"] = {"at": arrival["arrived_at"], "load": load}
+        return content
+
+    def next_load(self, is_first_run: bool) -> int:
+        last = max((a.admission.load for a in self.arrivals if a.admission), default=-1)
+        return 0 if is_first_run and last == 0 else last + 1
+
+    def forget(self, column: str, values: Iterable[str]) -> None:
+        self.salt = self.salt or secrets.token_hex(16)
+        self.forgotten[column] = sorted({*self.forgotten.get(column, []), *self._marks(values)})
+
+    def is_forgotten(self, column: str, values: "pd.Series") -> "np.ndarray":
+        marks, distinct = set(self.forgotten.get(column, ())), list(values.dropna().unique())
+        hashed = zip(distinct, self._marks(distinct), strict=True) if marks else ()
+        return values.isin([value for value, mark in hashed if mark in marks]).to_numpy()
+
+    def _marks(self, values: Iterable[str]) -> list[str]:
+        salt = self.salt.encode()
+        return [hashlib.blake2b(v.encode(), key=salt, digest_size=10).hexdigest() for v in values]
+
+    def take_stock(self, table: Table) -> list[Arrival]:
+        """Enter new files, and return all now in data/, oldest first. A copy counts once."""
+        names: dict[str, list[str]] = {}
+        for name, content in _hashes(table).items():
+            names.setdefault(content, []).append(name)
+
+        known = {content for a in self.arrivals for content in (a.hash, *a.rewrites)}
+        moment = now("microseconds")
+        self.arrivals += [
+            Arrival(file=files[0], hash=content, arrived_at=moment)
+            for content, files in names.items()
+            if content not in known
+        ]
+        present = []
+        for arrival in self.arrivals:
+            forms = (form for form in (*reversed(arrival.rewrites), arrival.hash) if form in names)
+            arrival.content = next(forms, "")
+            if files := names.get(arrival.content):
+                arrival.file = arrival.file if arrival.file in files else files[0]
+                present.append(arrival)
+        return present
 
 
-def record_arrivals(table: Table) -> list[Arrival]:
-    """The files now in data/, oldest first. A file is its contents: a copy counts once."""
-    ledger = Ledger.load(table.ledger)
-    names: dict[str, list[str]] = {}
-    for path in sorted(data_files(table.data), key=lambda path: path.stat().st_mtime_ns):
-        names.setdefault(file_digest(path), []).append(path.relative_to(table.data).as_posix())
+class _Hashes(Record):
+    by_state: dict[str, str] = {}
 
-    known = {arrival.hash for arrival in ledger.arrivals}
-    ledger.arrivals += [
-        Arrival(file=files[0], hash=content, arrived_at=now())
-        for content, files in names.items()
-        if content not in known
-    ]
-    present = [arrival for arrival in ledger.arrivals if arrival.hash in names]
-    for arrival in present:
-        if arrival.file not in names[arrival.hash]:
-            arrival.file = names[arrival.hash][0]
-    ledger.save(table.ledger)
-    return present
+
+def _hashes(table: Table) -> dict[str, str]:
+    """Each file's hash, oldest file first. Only a file that has changed is read."""
+
+    def state(path: Path) -> str:
+        found = path.stat()
+        return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
+
+    known = _Hashes.load(table.hashes).by_state
+    states = {p: state(p) for p in sorted(data_files(table.data), key=lambda p: p.stat().st_mtime)}
+    fresh = {mark: known.get(mark) or file_digest(path) for path, mark in states.items()}
+    _Hashes(by_state=fresh).save(table.hashes)
+    return {path.relative_to(table.data).as_posix(): fresh[mark] for path, mark in states.items()}

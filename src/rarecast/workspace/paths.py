@@ -73,6 +73,10 @@ class Workspace:
     def table(self, name: str) -> "Table":
         return self.tables(name)[0]
 
+    def source(self, name: str) -> "Table":
+        """A table, or a side table."""
+        return found if (found := Table(self, name)).settings.exists() else self.table(name)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -85,6 +89,18 @@ class Table:
                 f"{self.name!r} cannot name a table. Start with a letter, and use up to 64 "
                 "letters, digits, '_' and '-'."
             )
+
+    def sides(self) -> list["Table"]:
+        """The side tables that its file names. Loading the settings is what finds mistakes."""
+        from rarecast.workspace.yaml_files import read_yaml
+
+        entries = read_yaml(self.settings).get("features")
+        names = [
+            str(entry["join"])
+            for entry in (entries if isinstance(entries, list) else [])
+            if isinstance(entry, dict) and "join" in entry
+        ]
+        return [Table(self.workspace, name) for name in dict.fromkeys(names)]
 
     def _in(self, folder: str) -> Path:
         return self.workspace.root / folder / self.name
@@ -136,6 +152,10 @@ class Table:
     @property
     def checked(self) -> Path:
         return self.store / "checked.json"
+
+    @property
+    def hashes(self) -> Path:
+        return self.store / "hashes.json"
 
     @property
     def contents(self) -> Path:

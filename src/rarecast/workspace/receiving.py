@@ -1,23 +1,20 @@
 """Files enter data/ without replacing any, and are cached at once."""
 
-import logging
 import shutil
 from itertools import count
 from pathlib import Path
 
 from rarecast.files import atomic, file_digest
-from rarecast.workspace.paths import Table, Workspace, data_files
+from rarecast.workspace.paths import Table, Workspace
 from rarecast.workspace.tools import dvc
 
-log = logging.getLogger(__name__)
 
-
-def receive(table: Table, source: Path) -> Path:
+def receive(table: Table, source: Path, name: str) -> Path:
     """Copy a file into data/, under a numbered name if another file has its own."""
     content = file_digest(source)
     for attempt in count(1):
-        name = source.name if attempt == 1 else f"{source.stem}-{attempt}{source.suffix}"
         target = table.data / name
+        target = target if attempt == 1 else target.with_stem(f"{target.stem}-{attempt}")
         if not target.exists():
             with atomic(target) as scratch:
                 # The time stamp comes along: it orders the files that arrive in one night.
@@ -26,17 +23,6 @@ def receive(table: Table, source: Path) -> Path:
         if target.is_file() and file_digest(target) == content:
             break
     return target
-
-
-def empty_inbox(table: Table) -> None:
-    for source in data_files(table.inbox):
-        target = receive(table, source)
-        # A feed may still be writing. Its file then stays, and comes whole the next time.
-        if file_digest(source) == file_digest(target):
-            source.unlink()
-            log.info("received %s", table.shown(target))
-        else:
-            target.unlink()
 
 
 def cache_data(workspace: Workspace) -> None:

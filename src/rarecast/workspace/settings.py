@@ -1,44 +1,21 @@
 """pipelines/<table>.yaml: all that a user sets for one table."""
 
-from collections import Counter
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, model_validator
 
 from rarecast.classifier.options import Augmentation
-from rarecast.errors import SettingsError, listing, suggestion
+from rarecast.errors import SettingsError, suggestion
 from rarecast.models.design import Device, LossName, Preset, Seriation
 from rarecast.tables.codec import Kind
-from rarecast.tables.dates import DateOrder
 from rarecast.tables.labels import label_key
-from rarecast.tables.numbers import Decimal
-from rarecast.tables.schema import Schema, name_key
-from rarecast.workspace.yaml_files import read_yaml
-
-# YAML reads 1 and true as a number and a flag; as names and labels they are text.
-Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int | float) else v)]
+from rarecast.tables.schema import Schema
+from rarecast.workspace.feature_settings import ARITHMETIC, CalendarPart, Feature, Join, Window
+from rarecast.workspace.sections import Names, Section, Span, Text, span_length
+from rarecast.workspace.sources import SideSettings, Source, require_distinct
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        for key in given:
-            if key not in cls.model_fields:
-                raise ValueError(
-                    f"Unknown setting {key!r}. {suggestion(str(key), cls.model_fields)}"
-                )
-        # A key with nothing after it is as good as absent.
-        return {key: value for key, value in given.items() if value is not None}
-
-
-class ModelSettings(_Section):
+class ModelSettings(Section):
     preset: Preset = "default"
     time_budget: float | None = Field(default=None, gt=0)
     augmentation: Augmentation = "auto"
@@ -50,96 +27,194 @@ class ModelSettings(_Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class Columns(_Section):
-    number: list[Text] = []
-    category: list[Text] = []
-    date: dict[Text, DateOrder] = {}
-
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        kinds: dict[str, Kind] = dict.fromkeys(self.number, "number")
-        kinds.update(dict.fromkeys(self.category, "category"))
-        kinds.update(dict.fromkeys(self.date, "date"))
-        return kinds
-
-
-class TableSettings(_Section):
-    format: Literal[1] = 1
+class TableSettings(Source):
     label: Text
     positive: Text
-    negative: list[Text] = Field(min_length=1)
-    id: Text | None = None
+    negative: Names = []
+    id: Names = []
     entity: Text | None = None
     time: Text | None = None
-    drop: list[Text] = []
+    placeholders: Names = []
+    delivery: Literal["append", "overlap", "snapshot"] = "append"
+    label_delay: Span | None = None
+    unlabelled: Literal["unknown", "negative"] = "unknown"
+    calendar: list[CalendarPart] = []
+    ages: Names = []
+    features: list[Feature] = []
     model: ModelSettings = ModelSettings()
-    decimal: Decimal = "."
-    missing: list[Text] = []
-    columns: Columns
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        kinds = self.columns.kinds
-        listed = [self.label, *self.columns.number, *self.columns.category, *self.columns.date]
-        times_listed = Counter(map(name_key, listed))
-        if twice := {name: None for name in listed if times_listed[name_key(name)] > 1}:
-            raise ValueError(f"{listing(twice)} may be listed only once, as label or in columns.")
-        for role, name in [*self.roles.items(), *(("drop", name) for name in self.drop)]:
-            if name not in kinds:
-                raise ValueError(
-                    f"{role} names {name!r}, not in columns. {suggestion(name, kinds)}"
-                )
+    def _roles_consistent(self) -> Self:
+        require_distinct([self.label, *self.columns.names], "is the label. Take it out of columns.")
+        for role, name in (("entity", self.entity), ("time", self.time)):
+            self._require_columns(role, [name] if name else [])
+        self._require_columns("id", self.id)
         if self.time is not None and self.reading.kinds[self.time] == "category":
             raise ValueError(
-                f"time must be a date or number column, other than the id and the entity, "
-                f"and {self.time!r} is not."
+                f"time must be a date or number column, other than the entity, and {self.time!r} "
+                "is not."
             )
         if label_key(self.positive) in map(label_key, self.negative):
             raise ValueError("positive is also listed under negative. Remove it there.")
-        if not self.features:
+        if self.unlabelled == "negative" and not self.label_delay:
+            raise ValueError("`unlabelled: negative` needs label_delay: how late an event can be.")
+        if self.unlabelled != "negative" and not self.negative:
+            raise ValueError("negative is not set. List the label's values for normal rows.")
+        if not (self.own or self.features):
             raise ValueError("No column is left to learn from. Take one out of drop.")
         return self
 
-    @property
-    def roles(self) -> dict[str, str]:
-        named = {"id": self.id, "entity": self.entity, "time": self.time}
-        return {role: name for role, name in named.items() if name is not None}
+    @model_validator(mode="after")
+    def _features_consistent(self) -> Self:
+        timed = self.windows or self.label_delay or any(join.time for join in self.joins)
+        if timed and self.time is None:
+            raise ValueError(
+                "Windows, label_delay and a join's time need the table's time. Set it."
+            )
+        if (self.calendar or self.ages) and not self.is_dated:
+            raise ValueError("calendar and ages need a date as the table's time. Empty them.")
+        if self.label_delay:
+            self.length(self.label_delay)
+        for feature in self.features:
+            self._require_columns("by", feature.by)
+        for window in self.windows:
+            self.length(window.window)
+            if window.column == self.label:
+                raise ValueError("A window on the label would use labels before they are known.")
+            if window.column:
+                self._require_columns("A window", [window.column])
+                if self.reading.kinds[window.column] != "number" and (
+                    wrong := set(window.stats).intersection(ARITHMETIC)
+                ):
+                    raise ValueError(f"{window.column!r} is no number, so it has no {min(wrong)}.")
+        return self
 
     @property
-    def features(self) -> dict[str, Kind]:
-        unused = {*self.drop, *self.roles.values()}
+    def is_dated(self) -> bool:
+        return self.time in self.columns.date
+
+    def length(self, span: str) -> float:
+        return span_length(span, self.is_dated)
+
+    @property
+    def joins(self) -> list[Join]:
+        return [feature for feature in self.features if isinstance(feature, Join)]
+
+    @property
+    def windows(self) -> list[Window]:
+        return [feature for feature in self.features if isinstance(feature, Window)]
+
+    @property
+    def roles(self) -> list[str]:
+        return list(dict.fromkeys(name for name in (*self.id, self.entity, self.time) if name))
+
+    @property
+    def keys(self) -> list[str]:
+        """A dropped entity still keeps its rows together, but a file may lack it."""
+        optional = {self.entity}.intersection(self.drop).difference(self.id)
+        return [name for name in self.roles if name not in optional]
+
+    @property
+    def own(self) -> dict[str, Kind]:
+        """The files' columns that the model sees as they are."""
+        unused = {*self.drop, *self.roles}
         return {name: kind for name, kind in self.columns.kinds.items() if name not in unused}
 
     @property
+    def values(self) -> dict[str, Kind]:
+        sources = [name for feature in self.features for name in feature.by]
+        sources += [window.column for window in self.windows if window.column]
+        sources += [name for name in self.ages if name in self.columns.date]
+        kinds, keys = self.reading.kinds, self.keys
+        return self.own | {name: kinds[name] for name in sources if name not in keys}
+
+    @property
     def reading(self) -> Schema:
-        """How files are read. Ids and labels are text, so 007 and 7 stay apart."""
-        kinds = self.columns.kinds
-        kinds.update({name: "category" for name in (self.id, self.entity, self.label) if name})
-        return Schema(kinds, self.columns.date, self.decimal, tuple(self.missing))
+        """Ids and labels are text, so 007 and 7 stay apart."""
+        schema = super().reading
+        ids = [name for name in self.id if name != self.time and name not in self.columns.date]
+        matched = [name for f in self.features for name in f.by if name not in self.columns.date]
+        text = [*ids, self.entity, *matched, self.label]
+        schema.kinds.update({name: "category" for name in text if name})
+        return schema
+
+
+class Definition(TableSettings):
+    """A table's settings, with the columns that each join brings. A model keeps its own."""
+
+    joined: list[dict[str, Kind]] = []
+
+    @classmethod
+    def of(cls, settings: TableSettings, sides: dict[str, SideSettings], source: str = "") -> Self:
+        joined = [_joined(join, sides[join.join], settings, source) for join in settings.joins]
+        return cls.checked(settings.model_dump() | {"joined": joined}, source)
+
+    @model_validator(mode="after")
+    def _names_consistent(self) -> Self:
+        require_distinct(
+            [self.label, *self.roles, *self.own, *(name for name, _, _ in self._derived())],
+            "would name two columns. Give one of the joins or windows a prefix.",
+        )
+        kinds = self.columns.kinds | self.inputs
+        for name in self.ages:
+            if kinds.get(name) != "date":
+                raise ValueError(f"ages names {name!r}, which is no date column.")
+        return self
+
+    def _derived(self) -> list[tuple[str, Kind, list[str]]]:
+        """Each built feature's name and kind, and the table's columns that it is built from."""
+        time = [self.time] if self.time else []
+        found: list[tuple[str, Kind, list[str]]] = []
+        for join, kinds in zip(self.joins, self.joined, strict=True):
+            found += [(join.prefix + name, kind, join.by) for name, kind in kinds.items()]
+        for window in self.windows:
+            sources = [*window.by, *([window.column] if window.column else [])]
+            found += [(name, "number", sources) for name in window.names.values()]
+        found += [(name, "number", time) for name in self.calendar_names.values()]
+        return found + [(age, "number", [name, *time]) for name, age in self.age_names.items()]
+
+    @property
+    def calendar_names(self) -> dict[CalendarPart, str]:
+        return {part: f"{self.time}_{part}" for part in self.calendar}
+
+    @property
+    def age_names(self) -> dict[str, str]:
+        return {name: f"{name}_age_days" for name in self.ages}
+
+    @property
+    def inputs(self) -> dict[str, Kind]:
+        """All that the model sees."""
+        kinds = self.reading.kinds
+        own = {name: kinds[name] for name in self.own}
+        return own | {name: kind for name, kind, _ in self._derived()}
+
+    def sources(self, inputs: set[str]) -> set[str]:
+        """The table's columns that these inputs come from."""
+        built = {
+            name for feature, _, names in self._derived() if feature in inputs for name in names
+        }
+        return (built | inputs).intersection(self.columns.kinds)
 
     @property
     def task(self) -> dict[str, Any]:
         """What a model's figures are figures of. Models of different tasks are not compared."""
-        fields = self.model_dump(include={"label", "entity", "time"})
-        return fields | {"positive": label_key(self.positive), "features": self.features}
-
-    @classmethod
-    def checked(cls, content: dict[str, Any], source: str) -> Self:
-        try:
-            return cls.model_validate(content)
-        except ValidationError as error:
-            faults = " ".join(map(_sentence, error.errors()))
-            raise SettingsError(f"{source}{faults}") from None
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.checked(read_yaml(path), f"pipelines/{path.name}: ")
+        fields = {"label", "entity", "time", "label_delay", "unlabelled", "features"}
+        task = self.model_dump(include=fields)
+        return task | {"positive": label_key(self.positive), "inputs": self.inputs}
 
 
-def _sentence(fault: ErrorDetails) -> str:
-    where = ".".join(map(str, fault["loc"]))
-    if fault["type"] == "value_error":
-        return f"{f'Under {where}: ' if where else ''}{fault['ctx']['error']}"
-    if fault["type"] == "missing":
-        return f"{where} is not set. Set it, as `rarecast add` does."
-    return f"{where} is {fault['input']!r:.60}. {fault['msg']}."
+def _joined(join: Join, side: SideSettings, table: TableSettings, source: str) -> dict[str, Kind]:
+    kinds, where = side.columns.kinds, f"pipelines/{join.join}.yaml"
+    for name in [*join.keys, *(join.columns or [])]:
+        if name not in kinds:
+            raise SettingsError(
+                f"{source}{where} has no column {name!r}. {suggestion(name, kinds)}"
+            )
+    wanted = "date" if table.is_dated else "number"
+    for name in join.keys[len(join.by) :]:
+        if table.time is None or kinds[name] != wanted:
+            raise SettingsError(
+                f"{source}{name!r} in {where} must be of the same kind as the table's time."
+            )
+    names = join.columns or [name for name in side.values if name not in join.keys]
+    return {name: kinds[name] for name in names}

@@ -36,5 +36,9 @@ def git(workspace: Workspace, *arguments: str) -> subprocess.CompletedProcess[st
         raise SettingsError("A workspace needs git, which is not on PATH. Install it.") from None
 
 
+def shared_registry() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI")
+
+
 def in_experiment() -> bool:
     return "DVC_EXP_NAME" in os.environ

@@ -1,5 +1,7 @@
 """YAML as DVC reads it: version 1.2, where `no` is text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from rarecast.files import atomic
 
 def read_yaml(path: Path, kind: str = "safe") -> dict[str, Any]:
     try:
-        content = YAML(typ=kind).load(path)
+        content = _yaml(kind).load(path)
     except FileNotFoundError:
         raise SettingsError(f"{path} is missing. Restore it from git.") from None
     except YAMLError as error:
@@ -21,9 +23,15 @@ def read_yaml(path: Path, kind: str = "safe") -> dict[str, Any]:
     return content
 
 
-def append_to_list(path: Path, key: str, item: str) -> None:
-    """Keeps the user's comments and other keys."""
-    content = read_yaml(path, "rt")
-    content[key] = [*content[key], item]
+@contextmanager
+def editing(path: Path) -> Iterator[dict[str, Any]]:
+    """Keeps the user's comments, quotes and other keys."""
+    yield (content := read_yaml(path, "rt"))
     with atomic(path) as scratch:
-        YAML().dump(content, scratch)
+        _yaml("rt").dump(content, scratch)
+
+
+def _yaml(kind: str) -> YAML:
+    yaml = YAML(typ=kind)
+    yaml.preserve_quotes, yaml.width = True, 96
+    return yaml

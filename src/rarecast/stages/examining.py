@@ -1,0 +1,170 @@
+"""Every check of one file: on its own, against the champion, and against the stored rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rarecast.errors import DataError, counted, listing
+from rarecast.stages.needs import relied_on
+from rarecast.store.manifest import CheckedFile, Oddity, OddityKind
+from rarecast.store.parts import Log
+from rarecast.store.rows import Rows
+from rarecast.tables.codec import Kind, as_text
+from rarecast.tables.keys import CONTENT, EVENT, ID, moment, moments
+from rarecast.validation.checking import Inspected, inspect_cells
+from rarecast.validation.cleaning import latest_time
+from rarecast.validation.delivery import judge_delivery
+from rarecast.validation.loading import load_cells
+from rarecast.validation.oddities import odd_event_rate, odd_row_count, out_of_range
+from rarecast.workspace.ledger import Admission, Arrival, Ledger
+from rarecast.workspace.paths import Table
+from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.sources import Source
+
+_CELLS_FOR_RANGES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Examination:
+    table: Table
+    settings: Source
+    ledger: Ledger
+    arrival: Arrival
+    accepted: list[CheckedFile]  # the files before this one
+    today: Admission
+
+    def run(self, file: CheckedFile, path: Path, beside: Path | None) -> pd.DataFrame | None:
+        """Fills in `file`. Returns the rows to store, or None if it is quarantined."""
+        arrival, file.override = self.arrival, self.arrival.override
+        file.admission = (arrival.admission or self.today).model_copy()
+        try:
+            cells = load_cells(
+                path, self.settings, beside, plain=arrival.is_rewritten, salvage=bool(file.override)
+            )
+            found = inspect_cells(cells, self.settings, moment(arrival.arrived_at))
+        except DataError as error:
+            file.refusal = str(error)
+            return None
+
+        self._leave_out_forgotten(found, file)
+        self._describe(found, file)
+        faults = found.faults
+        if not faults or file.override:
+            faults = faults + self._against_champion(found)
+            if arrival.admission is None:
+                faults += self._against_store(found, file)
+        if faults and not file.override:
+            file.refusal, file.oddities = " ".join(faults), []
+            return None
+        return found.part
+
+    def _leave_out_forgotten(self, found: Inspected, file: CheckedFile) -> None:
+        if not self.ledger.forgotten:
+            return
+        gone = _forgotten_rows(found, self.ledger)
+        if gone.any():
+            found.frame, found.keys = (
+                rows[~gone].reset_index(drop=True) for rows in (found.frame, found.keys)
+            )
+            message = (
+                f"{counted(int(gone.sum()), 'row')} belong to someone who was forgotten, and are "
+                "not stored. Run `rarecast forget` again to take them out of the file too."
+            )
+            _flag(file, "forgotten", message)
+
+    def _describe(self, found: Inspected, file: CheckedFile) -> None:
+        file.rows = file.new_rows = len(found.frame)
+        file.labels_only, file.notes = found.labels_only, found.notes
+        file.has_labels = found.labels_only or bool(found.keys[EVENT].notna().any())
+        file.absent, file.extra = found.absent, found.extra
+        table = self.settings
+        if isinstance(table, TableSettings) and table.time in found.frame and not file.labels_only:
+            arrived = moment(self.arrival.arrived_at) if table.is_dated else None
+            file.latest = latest_time(moments(found.frame[table.time]), arrived)
+            file.zoned = table.time in found.zoned
+        if found.absent:
+            message = (
+                f"It lacks {counted(len(found.absent), 'column')}, taken as missing: "
+                f"{listing(found.absent)}. Check the export, or list them under drop."
+            )
+            _flag(file, "columns", message, found.absent)
+        _flag(file, "expectation", " ".join(found.unmet))
+
+    def _against_champion(self, found: Inspected) -> list[str]:
+        """The ledger keeps what was lacking, so that a rebuild needs no champion to agree."""
+        arrival = self.arrival
+        if found.absent and arrival.admission is None and not arrival.lacked:
+            needed = relied_on(self.table)
+            arrival.lacked = [name for name in found.absent if name in needed]
+        if lacked := [name for name in arrival.lacked if name in found.absent]:
+            return [
+                f"It lacks {counted(len(lacked), 'column')}: {listing(lacked)}, on which the "
+                "champion relies. Export it with them, or list them under drop in the table's file."
+            ]
+        return []
+
+    def _against_store(self, found: Inspected, file: CheckedFile) -> list[str]:
+        log, table = Log.of(self.table.parts, self.accepted), self.settings
+        holds, fresh, positions = [], found.frame, np.arange(len(log.parts))
+        if isinstance(table, TableSettings):
+            rows = Rows.of(log, table)
+            stored, positions = _stored_keys(rows, table), rows.current["position"].to_numpy()
+            delivery = judge_delivery(found.part, stored, found.labels_only, table)
+            file.admission.mode, holds = delivery.mode, delivery.holds + self._zones(file)
+            fresh, file.new_rows = found.frame[delivery.is_new], int(delivery.is_new.sum())
+            if table.unlabelled != "negative" and not found.labels_only:
+                events, may_be_low = found.keys[EVENT][delivery.is_new], bool(table.label_delay)
+                _flag(file, "event_rate", odd_event_rate(events, stored[EVENT], may_be_low))
+            if delivery.mode == "snapshot" and file.rows < 0.9 * len(stored):
+                message = (
+                    f"It supersedes {len(stored):,} rows with {file.rows:,}. Check the export."
+                )
+                _flag(file, "row_count", message)
+        if file.admission.load == 0 or found.labels_only or not len(fresh):
+            return holds
+
+        earlier = [f.new_rows for f in self.accepted if f.new_rows and not f.labels_only]
+        _flag(file, "row_count", odd_row_count(file.new_rows, earlier))
+        numbers: dict[str, Kind] = {
+            n: kind for n, kind in table.values.items() if kind == "number" and n in fresh
+        }
+        recent = np.sort(positions)[-_CELLS_FOR_RANGES // max(len(numbers), 1) :]
+        columns, sentence = out_of_range(found.frame, log.read(numbers, recent))
+        _flag(file, "range", sentence, columns)
+        return holds
+
+    def _zones(self, file: CheckedFile) -> list[str]:
+        timed = [earlier for earlier in self.accepted if earlier.latest is not None]
+        if self.settings.timezone or file.latest is None or not timed:
+            return []
+        if timed[-1].zoned == file.zoned:
+            return []
+        return [
+            f"Its times have {'an' if file.zoned else 'no'} offset, unlike the stored ones. Set "
+            "timezone in the table's file, to say where times without one are."
+        ]
+
+
+def _forgotten_rows(found: Inspected, ledger: Ledger) -> np.ndarray:
+    """A late label names no entity, so the ids of a forgotten one's rows are kept out as well."""
+    rows, gone = found.part, np.zeros(len(found.frame), dtype=bool)
+    for column in ledger.forgotten:
+        if column in rows and (column != ID or found.labels_only):
+            gone |= ledger.is_forgotten(column, as_text(rows[column]))
+    return gone
+
+
+def _stored_keys(rows: Rows, table: TableSettings) -> pd.DataFrame:
+    kinds = table.reading.kinds
+    compared = {name: kinds[name] for name in (table.entity, table.time) if name}
+    keys = rows.current[["id", "event", "content"]].set_axis([ID, EVENT, CONTENT], axis=1)
+    return pd.concat([keys.reset_index(drop=True), rows.gather(rows.current, compared)], axis=1)
+
+
+def _flag(
+    file: CheckedFile, kind: OddityKind, message: str | None, columns: list[str] | None = None
+) -> None:
+    if message:
+        file.oddities.append(Oddity(kind=kind, message=message, columns=columns or []))

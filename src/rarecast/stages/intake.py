@@ -1,0 +1,129 @@
+"""Takes a table's or a side table's new files into the store, or quarantines them."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from rarecast.errors import counted
+from rarecast.files import digest, file_digest
+from rarecast.store.manifest import Checked, CheckedFile
+from rarecast.store.parts import tidy_parts, write_parquet
+from rarecast.validation.loading import labels_beside, load_cells
+from rarecast.workspace.fingerprint import code_fingerprint
+from rarecast.workspace.ledger import Admission, Arrival, Ledger
+from rarecast.workspace.paths import Table
+from rarecast.workspace.records import now
+from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.sources import Source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Received:
+    """A file in data/, with the one that holds its labels if there is such."""
+
+    arrival: Arrival
+    beside: Arrival | None
+
+    @property
+    def content(self) -> str:
+        own = self.arrival.content
+        return digest([own, self.beside.hash]) if self.beside else own
+
+    def cells(self, table: Table, settings: Source) -> pd.DataFrame:
+        """Every whole row, whatever the file's faults."""
+        path, beside = self.paths(table)
+        return load_cells(path, settings, beside, plain=self.arrival.is_rewritten, salvage=True)
+
+    def paths(self, table: Table) -> tuple[Path, Path | None]:
+        return (
+            table.data / self.arrival.file,
+            table.data / self.beside.file if self.beside else None,
+        )
+
+
+def reading_rules(settings: Source) -> str:
+    unread = {"model", "joined", "label_delay", "placeholders", "calendar"}
+    return digest([settings.model_dump(exclude=unread), code_fingerprint()])
+
+
+def received_files(table: Table, settings: Source, ledger: Ledger) -> list[Received]:
+    by_path = {table.data / arrival.file: arrival for arrival in ledger.take_stock(table)}
+    beside = {path: labels_beside(path, settings, list(by_path)) for path in by_path}
+    label_files = set(beside.values())
+    return [
+        Received(arrival, by_path.get(beside[path]))  # type: ignore[arg-type]
+        for path, arrival in by_path.items()
+        if path not in label_files
+    ]
+
+
+def take_in(table: Table, settings: Source, sides: list[str]) -> None:
+    """The caller holds the table's store lock."""
+    ledger, before = Ledger.load(table.ledger), Checked.load(table.checked)
+    received = received_files(table, settings, ledger)
+    checked = Checked(settings=settings.model_dump(), rules=reading_rules(settings), sides=sides)
+    today = Admission(at=now("microseconds"), load=ledger.next_load(not table.checked.exists()))
+    known = {file.hash: file for file in before.files}
+    basis = ""
+    if settings.expectations and checked.rules != before.rules:
+        from rarecast.validation.expectations import check_expectations
+
+        check_expectations(settings.expectations, list(settings.reading.kinds))
+    for one in received:
+        arrival, file = one.arrival, known.get(one.arrival.hash)
+        part = f"{one.content}-{checked.rules}.parquet"
+        if not (
+            file
+            and (file.part, file.override) == (part, arrival.override)
+            and (file.basis == basis if file.refusal else (table.parts / part).exists())
+        ):
+            fresh = CheckedFile(file=arrival.file, hash=arrival.hash, part=part, basis=basis)
+            file = _check(table, settings, ledger, one, fresh, checked.accepted, today, file)
+        if file is None:
+            continue
+        file.file = arrival.file
+        checked.files.append(file)
+        if file.refusal is None:
+            arrival.admission = file.admission = arrival.admission or file.admission
+            basis = digest([basis, file.part])
+    # The ledger goes first: it is the record, and all else can be made again from it.
+    ledger.save(table.ledger)
+    checked.save(table.checked)
+    tidy_parts(table.parts, checked.accepted)
+
+
+def _check(
+    table: Table,
+    settings: Source,
+    ledger: Ledger,
+    received: Received,
+    file: CheckedFile,
+    accepted: list[CheckedFile],
+    today: Admission,
+    earlier: CheckedFile | None,
+) -> CheckedFile | None:
+    # Great Expectations takes seconds to load, and a change of model settings needs none of it.
+    from rarecast.stages.examining import Examination
+
+    arrival, (path, beside) = received.arrival, received.paths(table)
+    name = file.file if isinstance(settings, TableSettings) else f"{table.name}/{file.file}"
+    examination = Examination(table, settings, ledger, arrival, accepted, today)
+    rows = examination.run(file, path, beside)
+    if not path.is_file() or file_digest(path) != arrival.content:
+        log.info("%s is still being written, and is left for the next run", name)
+        return None
+    if rows is None:
+        log.info("quarantined %s: %s", name, file.refusal)
+        return file
+
+    write_parquet(table.parts / file.part, rows)
+    if earlier and earlier.refusal is None:
+        file.new_rows = earlier.new_rows
+    amount = counted(file.rows, "late label" if file.labels_only else "row")
+    said = [f"{amount}.", *file.notes, *(oddity.message for oddity in file.oddities)]
+    log.info("accepted %s: %s", name, " ".join(said))
+    return file

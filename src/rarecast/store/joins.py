@@ -1,0 +1,112 @@
+"""For each row, the latest side-table value that was true and known at its time.
+
+DuckDB sees only keys, times and positions under our own names, so no user's text enters a query.
+"""
+
+import logging
+from collections.abc import Callable
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rarecast.errors import SettingsError, counted
+from rarecast.store.manifest import CheckedFile
+from rarecast.store.parts import Log
+from rarecast.tables.codec import Kind
+from rarecast.tables.keys import joint_key, moments
+from rarecast.workspace.feature_settings import Join
+
+log = logging.getLogger(__name__)
+
+# A value is usable once it is both true and known. From then on the best usable value serves: the
+# one that became true last or, of two that became true together, the one that was known last.
+_LATEST = """
+    WITH usable AS (
+        SELECT key, since, true_at, known_at, position,
+               max(true_at) OVER (PARTITION BY key ORDER BY since) AS latest
+        FROM side
+    ), serving AS (
+        SELECT key, since, arg_max(position, (known_at, position)) AS position
+        FROM usable WHERE true_at = latest GROUP BY key, since
+    )
+    SELECT asking.place, serving.position
+    FROM asking ASOF JOIN serving ON asking.key = serving.key AND asking.time >= serving.since
+"""
+
+
+def joined_values(
+    join: Join,
+    kinds: dict[str, Kind],
+    side: Log,
+    keys: pd.Series,
+    time: np.ndarray,
+    arrival: Callable[[CheckedFile], float],
+) -> pd.DataFrame:
+    """`keys` and `time` are the rows'; `arrival` places a side file's arrival in their time."""
+    codes, distinct = pd.factorize(keys)
+    values = _side_times(join, side, pa.array(distinct, pa.large_string()), arrival)
+    asks = np.flatnonzero((codes >= 0) & ~np.isnan(time))
+    with duckdb.connect() as database:
+        database.register("side", values)
+        database.register(
+            "asking", pa.table({"place": asks, "key": codes[asks], "time": time[asks]})
+        )
+        found = database.sql(_LATEST).fetchnumpy()
+    frame = side.read(kinds, found["position"]).set_axis(found["place"])
+    return frame.reindex(range(len(keys))).add_prefix(join.prefix)
+
+
+def _side_times(
+    join: Join, side: Log, wanted: pa.Array, arrival: Callable[[CheckedFile], float]
+) -> pa.Table:
+    """When each value of a wanted key became true, known and so usable."""
+    text = pa.array(joint_key(side.read(dict.fromkeys(join.by, "category"))), pa.large_string())
+    key = pa.compute.index_in(text, wanted).fill_null(-1).to_numpy()
+    del text
+    position = np.flatnonzero(key >= 0)
+    key, part = key[position], side.parts[position]
+
+    def times(name: str | None, otherwise: float) -> np.ndarray:
+        if name is None:
+            return np.broadcast_to(otherwise, len(position))
+        return moments(side.read({name: "number"}, position)[name])
+
+    true_at, declared = times(join.time, -np.inf), times(join.available_at, np.nan)
+    known_at = np.array([arrival(file) for file in side.files])[part]
+    in_first_load = np.array([file.admission.load == 0 for file in side.files], dtype=bool)[part]
+    at_once = in_first_load & ~_restates(key, true_at, part, in_first_load & np.isnan(declared))
+    known_at = np.where(np.isnan(declared), np.where(at_once, true_at, known_at), declared)
+
+    usable = ~np.isnan(true_at)
+    if join.time is None:
+        usable &= ~_in_doubt(join, key, part, known_at, in_first_load)
+    columns = {"key": key, "true_at": true_at, "known_at": known_at, "position": position}
+    return pa.table(columns | {"since": np.maximum(true_at, known_at)}).filter(usable)
+
+
+def _restates(
+    key: np.ndarray, true_at: np.ndarray, part: np.ndarray, asked: np.ndarray
+) -> np.ndarray:
+    """A later file's word on the same key and time was not known then, even in a first load."""
+    if not (asked & (part > part.min(initial=0))).any():
+        return np.zeros(len(key), dtype=bool)
+    return part > pd.Series(part).groupby([key, true_at], dropna=False).transform("min").to_numpy()
+
+
+def _in_doubt(
+    join: Join, key: np.ndarray, part: np.ndarray, known_at: np.ndarray, in_first_load: np.ndarray
+) -> np.ndarray:
+    """Without a time, nothing says which of a key's several rows in one file is meant."""
+    rows = pd.DataFrame({"key": key, "part": part, "known_at": known_at})
+    repeats = rows.duplicated(keep=False).to_numpy()
+    if (repeats & in_first_load).any():
+        raise SettingsError(
+            f"The side table {join.join} has several rows for one {join.by[0]!r}. Give its join a "
+            "time: the column that says when each became true."
+        )
+    if repeats.any():
+        amount = counted(int(repeats.sum()), "row")
+        log.info("%s: %s repeat a key within their file, and are not joined", join.join, amount)
+    return repeats

@@ -1,0 +1,146 @@
+"""Rows as they arrived: one Parquet part for each file, never changed.
+
+Runs of small parts are also kept as bundles, so that a year of daily files opens as fast as a week.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from rarecast.files import atomic, digest
+from rarecast.store.manifest import CheckedFile
+from rarecast.tables.codec import Kind
+
+_TYPES = {"number": pa.float64(), "category": pa.large_string(), "date": pa.timestamp("us")}
+_FAN_OUT = 8
+_MOST_BUNDLED_ROWS = 1_000_000
+
+
+def write_parquet(path: Path, rows: pd.DataFrame | pa.Table) -> None:
+    """Equal frames give equal bytes, which is how DVC knows that nothing needs training."""
+    table = _as_table(rows).combine_chunks()
+    text = [field.name for field in table.schema if field.type == _TYPES["category"]]
+    with atomic(path) as scratch:
+        parquet.write_table(table, scratch, use_dictionary=text, write_statistics=False)
+
+
+def _as_table(rows: pd.DataFrame | pa.Table) -> pa.Table:
+    table = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
+    return table.replace_schema_metadata()
+
+
+def tidy_parts(folder: Path, files: list[CheckedFile]) -> None:
+    """Write the bundles that these files make, and delete all that they do not use."""
+    used = {folder / file.part for file in files}
+    for run in _runs(files):
+        used.add(path := _path(folder, run))
+        if not path.exists():
+            tables = [parquet.ParquetFile(piece).read() for piece, _ in _pieces(folder, run)]
+            write_parquet(path, pa.concat_tables(tables, promote_options="default"))
+    for unused in set(folder.glob("*.parquet")) - used:
+        unused.unlink()
+
+
+def _runs(files: Sequence[CheckedFile], most: float = np.inf) -> Iterator[Sequence[CheckedFile]]:
+    """The files in runs whose lengths are powers of _FAN_OUT, so a new file disturbs few."""
+    size = 1
+    while size * _FAN_OUT <= min(len(files), most):
+        size *= _FAN_OUT
+    for start in range(0, len(files), size):
+        run = files[start : start + size]
+        if len(run) == 1 or (len(run) == size and sum(f.rows for f in run) <= _MOST_BUNDLED_ROWS):
+            yield run
+        else:
+            yield from _runs(run, size - 1)
+
+
+def _path(folder: Path, run: Sequence[CheckedFile]) -> Path:
+    parts = [(file.part, file.rows) for file in run]
+    return folder / (run[0].part if len(run) == 1 else f"bundle-{digest(parts)}.parquet")
+
+
+def _pieces(
+    folder: Path, files: Sequence[CheckedFile], most: float = np.inf
+) -> Iterator[tuple[Path, int]]:
+    """The fewest files on disk that hold these parts, each with its number of rows."""
+    for run in _runs(files, most):
+        if (path := _path(folder, run)).exists() or len(run) == 1:
+            yield path, sum(file.rows for file in run)
+        else:
+            yield from _pieces(folder, run, len(run) - 1)
+
+
+@dataclass(frozen=True)
+class Log:
+    """Every accepted row, end to end. A position counts from the first row of the first file."""
+
+    folder: Path
+    files: list[CheckedFile]
+    pieces: list[tuple[Path | pa.Table, int]]
+
+    @classmethod
+    def of(cls, folder: Path, files: list[CheckedFile]) -> Self:
+        return cls(folder, files, list(_pieces(folder, files)))
+
+    def followed_by(self, file: CheckedFile, rows: pd.DataFrame) -> "Log":
+        """With rows that are not stored."""
+        return Log(self.folder, [*self.files, file], [*self.pieces, (_as_table(rows), len(rows))])
+
+    @property
+    def parts(self) -> np.ndarray:
+        """For each position, its file's place in `files`."""
+        return np.repeat(np.arange(len(self.files)), [file.rows for file in self.files])
+
+    def columns(self, file: CheckedFile) -> set[str]:
+        return set(parquet.read_schema(self.folder / file.part).names)
+
+    def read(self, kinds: dict[str, Kind], positions: np.ndarray | None = None) -> pd.DataFrame:
+        """A column that a file lacks is missing in its rows."""
+        if positions is not None and (np.diff(positions) <= 0).any():
+            distinct, back = np.unique(positions, return_inverse=True)
+            return self.read(kinds, distinct).take(back).reset_index(drop=True)
+
+        tables, start = [], 0
+        for piece, size in self.pieces:
+            chosen = None
+            if positions is not None:
+                first, last = np.searchsorted(positions, [start, start + size])
+                chosen = positions[first:last] - start
+            start += size
+            if size and (chosen is None or chosen.size):
+                table = _columns(piece, list(kinds), size)
+                tables.append(
+                    table if chosen is None or len(chosen) == size else table.take(chosen)
+                )
+
+        joined = pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+        return _frame(joined, kinds)
+
+
+def with_columns(frame: pd.DataFrame, kinds: dict[str, Kind]) -> pd.DataFrame:
+    """Just these columns, missing where the frame lacks them."""
+    return _frame(_as_table(frame), kinds)
+
+
+def _frame(table: pa.Table, kinds: dict[str, Kind]) -> pd.DataFrame:
+    present = set(table.column_names)
+    columns = {
+        name: table[name] if name in present else pa.nulls(len(table), _TYPES[kind])
+        for name, kind in kinds.items()
+    }
+    return pa.table(columns).to_pandas() if kinds else pd.DataFrame(index=range(len(table)))
+
+
+def _columns(piece: Path | pa.Table, names: list[str], size: int) -> pa.Table:
+    if isinstance(piece, pa.Table):
+        table = piece.select([name for name in names if name in piece.column_names])
+    else:
+        table = parquet.ParquetFile(piece).read(names)
+    # A table with no column would lose its length on the way.
+    return table if table.num_columns else pa.table({" ": pa.nulls(size)})

@@ -1,0 +1,58 @@
+"""A received file's cells, found where its table's settings say."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from rarecast.errors import DataError
+from rarecast.tables.pairing import attach, beside_labels, read_labels
+from rarecast.tables.reading import read_placed_cells
+from rarecast.tables.schema import find_column
+from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.sources import LABELS_BESIDE, FileSettings, Source
+
+
+def beside_stem(path: Path) -> str:
+    return LABELS_BESIDE.replace("*", path.name.partition(".")[0])
+
+
+def labels_beside(path: Path, settings: Source, neighbours: list[Path]) -> Path | None:
+    if settings.file.labels != LABELS_BESIDE:
+        return None
+    wanted = path.parent, beside_stem(path)
+    return next((p for p in neighbours if (p.parent, p.name.partition(".")[0]) == wanted), None)
+
+
+def load_cells(
+    path: Path,
+    settings: Source,
+    beside: Path | None = None,
+    *,
+    plain: bool = False,
+    salvage: bool = False,
+) -> pd.DataFrame:
+    """Indexed by each row's place in the file. A `plain` one has a header and its own labels."""
+    file = FileSettings() if plain else settings.file
+    second = beside or (None if file.labels == LABELS_BESIDE else file.labels)
+    layout = beside_labels(path, second, file.layout) if second else file.layout
+    cells = read_placed_cells(path, layout, salvage=salvage)
+    label = settings.label if isinstance(settings, TableSettings) else None
+    if not file.header and file.width:
+        cells = _named_by_position(cells, file.width, label)
+    labels = read_labels(path, second, file.layout) if second else None
+    if labels is None or not isinstance(settings, TableSettings):
+        return cells
+    ids = [find_column(name, cells.columns) or name for name in settings.id]
+    return attach(cells, labels, ids).set_axis(cells.index)
+
+
+def _named_by_position(cells: pd.DataFrame, width: int, label: str | None) -> pd.DataFrame:
+    names = [f"column_{position}" for position in range(1, width + 1)]
+    if cells.shape[1] == width - 1 and label in names:
+        names.remove(label)
+    if cells.shape[1] != len(names):
+        raise DataError(
+            f"It has {cells.shape[1]} columns, and this table's files have {width}. With no "
+            "header, nothing says which is which. Export it with all of them."
+        )
+    return cells.set_axis(names, axis=1)

@@ -1,0 +1,73 @@
+"""What is unusual about a file that is accepted all the same. Each finding is a sentence."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from rarecast.errors import counted, listing
+
+_FEWEST_FILES, _FILES_REMEMBERED = 3, 30
+_FEWEST_VALUES = 100
+
+
+def odd_event_rate(events: pd.Series, stored: pd.Series, may_be_low: bool) -> str | None:
+    """`may_be_low` where young rows have not had time to become events."""
+    count, found, usual = int(events.count()), int(events.sum()), stored.mean()
+    if stored.count() < _FEWEST_VALUES or not count or not 0 < usual < 1:
+        return None
+    # The stored rate is an estimate too, so a file must stray from one well to either side of it.
+    high = binom.sf(found - 1, count, min(1, 1.5 * usual)) < 0.001
+    low = not may_be_low and binom.cdf(found, count, usual / 2) < 0.001
+    if not (high or low):
+        return None
+    return (
+        f"{found:,} of its {counted(count, 'new label')} are events ({found / count:.1%}), against "
+        f"{usual:.1%} of those stored. Check whether the events or their recording changed."
+    )
+
+
+def odd_row_count(rows: int, earlier: list[int]) -> str | None:
+    recent = earlier[-_FILES_REMEMBERED:]
+    if len(recent) < _FEWEST_FILES:
+        return None
+    usual = float(np.median(recent))
+    # The largest and smallest tenth may be one-offs, such as the first load.
+    least, most = (
+        np.quantile(recent, 0.1, method="higher"),
+        np.quantile(recent, 0.9, method="lower"),
+    )
+    noise = 3 * np.sqrt(usual)
+    if min(usual / 4, least / 2, usual - noise) <= rows <= max(4 * usual, 2 * most, usual + noise):
+        return None
+    return (
+        f"It brings {counted(rows, 'new row')}, where {usual:,.0f} is usual. Check that the export "
+        "is whole."
+    )
+
+
+def out_of_range(frame: pd.DataFrame, stored: pd.DataFrame) -> tuple[list[str], str | None]:
+    """Columns with a value far beyond all stored ones, or with many a little beyond."""
+    found: dict[str, np.ndarray] = {}
+    for name, values in stored.items():
+        old, new = values.dropna().to_numpy(), frame[name].to_numpy()
+        if len(old) < _FEWEST_VALUES:
+            continue
+        beyond = np.fmax(old.min() - new, new - old.max())
+        if not (beyond > 0).any():
+            continue
+        span, bulk = np.ptp(old), np.ptp(np.quantile(old, [0.05, 0.95]))
+        # The longer a column's tail has been, the less a new record says.
+        far = beyond > (span * max(0.5, (span / bulk) ** 2 / 2) if bulk else np.inf)
+        near = beyond > span / 10
+        if near.sum() >= max(5, len(new) / 5):
+            found[name] = near
+        elif far.any():
+            found[name] = far
+    if not found:
+        return [], None
+    name, rows = next(iter(found.items()))
+    return list(found), (
+        f"{counted(len(found), 'column')} left the stored range: {listing(found)}. {name!r} did in "
+        f"{counted(int(rows.sum()), 'row')} (rows {listing(np.flatnonzero(rows) + 1)}). Check the "
+        "units."
+    )
