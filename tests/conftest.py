@@ -1,9 +1,11 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support import Site
 
+from rarecast.workspace.scaffold import commit_workspace, create_workspace
 from rarecast.workspace.tools import TELEMETRY_OFF
 
 os.environ.update(TELEMETRY_OFF)
@@ -20,6 +22,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def empty_workspace(tmp_path_factory):
+    workspace = create_workspace(tmp_path_factory.mktemp("empty"))
+    commit_workspace(workspace)
+    return workspace.root
+
+
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path / "site")
+def site(empty_workspace, tmp_path):
+    return Site(shutil.copytree(empty_workspace, tmp_path / "site", symlinks=True))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sysconfig
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,25 @@ def lots(count=400, seed=0, first=0, signal=2.5):
     )
 
 
+def timed(rows, start="2024-01-01", hours=1):
+    """Lot n is made n steps after the start."""
+    return rows.assign(
+        made=pd.Timestamp(start) + pd.to_timedelta(rows["lot"].astype(int) * hours, "h")
+    )
+
+
+def later(count=40, first=1000):
+    return lots(count, seed=first, first=first)
+
+
+def reasons(status):
+    return {file["file"]: file["reason"] for file in status["quarantined"]}
+
+
+def kinds(status):
+    return [alert["kind"] for alert in status["alerts"]]
+
+
 def features_and_label(count=400, seed=0):
     rows = lots(count, seed).drop(columns="lot")
     return rows, rows.pop("failed")
@@ -55,6 +75,7 @@ def shell(folder, program, *arguments, succeeds=True, **environment):
         [SCRIPTS / program, *map(str, arguments)],
         cwd=folder,
         env=os.environ | {"PATH": search_path} | environment,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -67,11 +88,9 @@ class Site:
     """A real workspace. `run` calls the stages in this process, which spares their imports."""
 
     def __init__(self, root):
-        from rarecast.workspace.scaffold import commit_workspace, create_workspace
+        from rarecast.workspace.paths import Workspace
 
-        self.root = root
-        self.workspace = create_workspace(root)
-        commit_workspace(self.workspace)
+        self.root, self.workspace = root, Workspace(root)
 
     def add(self, rows, name="lots", label="failed", augmentation="none", **wishes):
         from rarecast.stages.adding import add_table
@@ -89,9 +108,21 @@ class Site:
         assert old in text
         self.table.settings.write_text(text.replace(old, new))
 
-    def drop(self, name, rows):
+    def set(self, text):
+        with self.table.settings.open("a") as settings:
+            settings.write(textwrap.dedent(text) + "\n")
+        return self
+
+    def drop(self, name, rows, folder=None):
         text = rows if isinstance(rows, str) else rows.to_csv(index=False)
-        (self.table.data / name).write_text(text)
+        target = self.table.data.with_name(folder or self.table.name)
+        target.mkdir(exist_ok=True)
+        (target / name).write_text(text)
+
+    def take(self, name, rows, folder=None):
+        """Deliver a file in a run of its own."""
+        self.drop(name, rows, folder)
+        return self.run("monitor")
 
     def run(self, until="score"):
         from rarecast.stages.dispatch import run_stage

@@ -3,28 +3,25 @@
 import logging
 import shutil
 
-import pandas as pd
 import pytest
-from support import Site, lots
+from support import Site, later, lots
 
 from rarecast.errors import DataError, SettingsError
-from rarecast.stages import validate
+from rarecast.stages import examining
 from rarecast.stages.learning import read_training
-from rarecast.workspace.receiving import empty_inbox
-
-
-def new(count=40, first=1000):
-    return lots(count, seed=first, first=first)
-
+from rarecast.workspace.scaffold import create_workspace
 
 BAD_FILES = {
-    "header.csv": (new()[:0], "a header and no rows"),
-    "cut.csv": (new().to_csv(index=False)[:-8], "cut short"),
-    "narrow.csv": (new().drop(columns="flow"), "lacks 1 column: 'flow'"),
-    "words.csv": (new().assign(flow="SECRET"), "'flow' should hold numbers, and 40 of its 40"),
-    "label.csv": (new().assign(failed="SECRET"), "label 'failed' is neither '1' nor '0' in 40"),
-    "twice.csv": (new().assign(lot="SECRET"), "id 'lot' repeats in 39 rows (rows 2, 3,"),
-    "nameless.csv": (new().assign(lot=None), "'lot' is needed in every row"),
+    "header.csv": (later()[:0], "a header and no rows"),
+    "cut.csv": (later().to_csv(index=False)[:-8], "cut short"),
+    "empty.csv": ("", "empty"),
+    "other.csv": (later()[["lot", "heat", "failed"]], "lacks 3 of the table's 4 columns"),
+    "no-id.csv": (later().drop(columns="lot"), "lacks 'lot', which every file needs"),
+    "inverted.csv": (later(80).assign(failed=1 - later(80)["failed"]), "labels look inverted"),
+    "words.csv": (later().assign(flow="SECRET"), "'flow' should hold numbers, and 40 of its 40"),
+    "label.csv": (later().assign(failed="SECRET"), "label 'failed' is neither '1' nor '0' in 40"),
+    "twice.csv": (later().assign(lot="SECRET"), "id 'lot' repeats in 39 rows (rows 2, 3,"),
+    "nameless.csv": (later().assign(lot=None), "'lot' is needed in every row"),
 }
 
 
@@ -33,7 +30,7 @@ def test_bad_files_are_quarantined_with_reasons_and_good_ones_go_on(site, caplog
     site.add(lots(), id="lot")
     for name, (rows, _) in BAD_FILES.items():
         site.drop(name, rows)
-    slip = new().astype({"flow": object})
+    slip = later().astype({"flow": object})
     slip.loc[4, "flow"] = "SECRET"
     site.drop("good.csv", slip.rename(columns=str.upper).assign(extra=1).iloc[:, ::-1])
 
@@ -55,7 +52,7 @@ def test_bad_files_are_quarantined_with_reasons_and_good_ones_go_on(site, caplog
 
 
 def test_mending_the_settings_releases_a_quarantined_file(site):
-    site.add(lots(), id="lot").drop("day2.csv", new().assign(flow="ERR"))
+    site.add(lots(), id="lot").drop("day2.csv", later().assign(flow="ERR"))
     assert site.run("monitor")["alerts"][0]["kind"] == "quarantine"
 
     site.edit("missing: []", "missing: [ERR]")
@@ -68,7 +65,7 @@ def test_mending_the_settings_releases_a_quarantined_file(site):
 def test_late_labels_and_corrections_are_matched_by_id(site):
     first = lots(40)
     site.add(first, id="lot")
-    site.drop("b.csv", new(3).drop(columns="failed"))
+    site.drop("b.csv", later(3).drop(columns="failed"))
     assert site.run("features")["labelled"] == 40
 
     site.drop("a.csv", "lot,failed\n01000,1\n01001,0\n00000,1\n1000,1\n")
@@ -87,7 +84,7 @@ def test_a_copy_or_an_unlabelled_file_leaves_the_training_table_s_bytes_alone(si
     before = site.table.training.read_bytes()
 
     shutil.copy(site.table.data / "first.csv", site.table.data / "again.csv")
-    new().drop(columns="failed").to_parquet(site.table.data / "today.parquet")
+    later().drop(columns="failed").to_parquet(site.table.data / "today.parquet")
 
     assert site.run("features")["rows"] == 440
     assert site.table.training.read_bytes() == before
@@ -110,7 +107,7 @@ def test_the_table_is_rebuilt_from_data_settings_and_ledger(site, tmp_path):
 
 
 def test_a_removed_file_takes_its_rows_with_an_alert(site):
-    site.add(lots()).drop("day2.csv", new())
+    site.add(lots()).drop("day2.csv", later())
     site.run("monitor")
 
     (site.table.data / "day2.csv").unlink()
@@ -123,24 +120,14 @@ def test_a_removed_file_takes_its_rows_with_an_alert(site):
 
 def test_a_file_that_arrives_during_a_run_is_taken_by_the_next(site, monkeypatch):
     site.add(lots())
-    read = validate.read_cells
+    read = examining.load_cells
     with monkeypatch.context() as patch:
-        patch.setattr(validate, "read_cells", lambda p: site.drop("late.csv", new()) or read(p))
+        patch.setattr(
+            examining, "load_cells", lambda *a, **k: site.drop("late.csv", later()) or read(*a, **k)
+        )
         assert site.run("features")["rows"] == 400
 
     assert site.run("features")["rows"] == 440
-
-
-def test_the_inbox_never_overwrites(site):
-    site.add(lots()).table.inbox.mkdir(parents=True)
-    new().to_csv(site.table.inbox / "first.csv", index=False)
-    (site.table.inbox / "next.csv.part").write_text("lot,he")
-
-    empty_inbox(site.table)
-
-    assert sorted(path.name for path in site.table.data.iterdir()) == ["first-2.csv", "first.csv"]
-    assert [path.name for path in site.table.inbox.iterdir()] == ["next.csv.part"]
-    assert len(pd.read_csv(site.table.data / "first.csv")) == 400
 
 
 def test_a_refused_first_file_leaves_nothing_behind(site):
@@ -158,13 +145,13 @@ def test_neither_a_table_nor_a_workspace_is_made_twice(site):
     with pytest.raises(SettingsError, match="already a table"):
         site.add(lots())
     with pytest.raises(SettingsError, match="already holds"):
-        Site(site.root)
+        create_workspace(site.root)
 
 
 @pytest.mark.parametrize(("visits", "drop"), [(4, ["patient_id"]), (1, [])])
 def test_a_dropped_patient_id_is_still_the_entity_and_a_file_may_lack_it(site, visits, drop):
     site.add(lots().assign(patient_id=[row // visits for row in range(400)]), drop=drop)
-    site.drop("anonymous.csv", new())
+    site.drop("anonymous.csv", later())
 
     assert site.run("train")["rows"] == 440
     training, settings = read_training(site.table)

@@ -10,7 +10,7 @@ from support import lots
 from rarecast.errors import RarecastError
 from rarecast.registry.history import History
 from rarecast.registry.mlflow_registry import Registry
-from rarecast.stages.champion import score_file
+from rarecast.stages.file_scoring import score_file
 
 
 def registry(site):
@@ -30,7 +30,7 @@ def test_the_champion_loads_through_mlflow_and_scores_the_same(site):
     rows = lots().assign(seen=pd.date_range("2024-01-01", periods=400, freq="7h"))
     rows.loc[:5, ["tool", "grade", "seen"]] = None
 
-    status = site.add(rows, id="lot").run()
+    status = site.add(rows, id="lot", time="none").run()
 
     low, high = status["champion"]["auprc_interval"]
     assert status["decision"]["promoted"]
@@ -103,9 +103,13 @@ def test_the_champion_gets_no_credit_for_rows_that_it_has_learned(site):
     assert f"against {honest:.3f} on the same 400 rows" in site.run()["decision"]["reason"]
 
 
+def nearly(labels):
+    return labels.mask(labels.index % 100 == 0, 1 - labels)
+
+
 def test_dropping_a_leak_replaces_the_champion_that_used_it(site):
     rows = lots()
-    site.add(rows.assign(scrapped=rows["failed"]), id="lot").run()
+    site.add(rows.assign(scrapped=nearly(rows["failed"])), id="lot").run()
 
     site.edit("drop: []", "drop: [scrapped]")
     status = site.run()
@@ -117,7 +121,7 @@ def test_dropping_a_leak_replaces_the_champion_that_used_it(site):
 
 def test_a_champion_that_rested_on_a_leak_is_said_to(site):
     rows = lots(signal=0)
-    site.add(rows.assign(scrapped=rows["failed"]), id="lot").run()
+    site.add(rows.assign(scrapped=nearly(rows["failed"])), id="lot").run()
 
     site.edit("drop: []", "drop: [scrapped]")
 

@@ -8,7 +8,7 @@ import pytest
 from support import lots
 
 from rarecast.errors import DataError, SettingsError
-from rarecast.stages.champion import score_file
+from rarecast.stages.file_scoring import score_file
 from rarecast.stages.status import acknowledge
 from rarecast.store.scores import ScoreLog
 

@@ -39,7 +39,12 @@ def test_from_a_wheel_the_demo_shows_scores_an_alert_and_a_promotion(tmp_path):
     shell(tmp_path, scripts / "rarecast", "init", "demo", "--demo")
     shell(root, "dvc", "repro", **only_the_wheel)
     assert [state["champion"]["version"] for state in states(root).values()] == [1, 1, 1]
-    for name in ("params.yaml", "pipelines/plant.yaml", "data.dvc", "dvc.yaml"):
+    for name in (
+        "params.yaml",
+        *(f"pipelines/{n}.yaml" for n in ("plant", "finance", "cards")),
+        "data.dvc",
+        "dvc.yaml",
+    ):
         committed = shell(REPOSITORY, shutil.which("git"), "show", f":{name}")
         assert (root / name).read_text() == committed
 
@@ -68,7 +73,7 @@ def test_from_a_git_url_a_workspace_runs(tmp_path):
     ("name", "floor"), [("secom", 0.15), ("card_fraud", 0.78), ("framingham", 0.28)]
 )
 def test_a_public_table_gets_a_champion_that_holds_on_new_rows(site, tmp_path, name, floor):
-    rows = public_table(name)
+    rows = public_table(name).drop(columns="time", errors="ignore")
     seen, unseen = train_test_split(rows, test_size=1 / 3, stratify=rows["label"], random_state=0)
     seen.to_csv(tmp_path / "seen.csv", index=False)
     unseen.drop(columns="label").to_csv(tmp_path / "unseen.csv", index=False)

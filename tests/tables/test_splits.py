@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarecast.tables.splits import (
+from rarecast.tables.splits import (without_catch_all, 
     TORN,
     UNSEEN,
     assign_folds,
@@ -59,3 +59,12 @@ def test_kin_are_placed_among_any_number_of_folds():
     folds = fold_of_kin(np.array([0, 1, 2]), known_groups, known_folds)
 
     assert folds.tolist() == [9, TORN, UNSEEN]
+
+
+def test_a_catch_all_entity_is_split_only_if_it_says_nothing_of_the_label():
+    entities = np.where(np.arange(1000) < 500, 0, np.arange(1000) // 2)
+    anywhere, only_there = np.arange(1000) % 10 == 0, np.arange(1000) < 100
+
+    assert (without_catch_all(entities, anywhere) == -1).tolist() == (entities == 0).tolist()
+    assert without_catch_all(entities, only_there).tolist() == entities.tolist()
+    assert without_catch_all(np.arange(1000) % 3, anywhere).min() == 0

@@ -35,7 +35,7 @@ def test_the_draft_learns_from_no_id_counter_clock_or_free_text():
     settings = drafted(rows)
 
     assert settings.entity == "patient_id"
-    assert list(settings.features) == ["heat", "flow", "grade", "tool_id", "tool"]
+    assert list(settings.own) == ["heat", "flow", "grade", "tool_id", "tool"]
 
 
 def test_the_event_is_the_rarer_label_in_any_spelling():
@@ -67,7 +67,7 @@ def test_any_column_names_survive_the_table_file(tmp_path_factory, names):
     columns = {name_key(name): name for name in names if name_key(name) != "failed"}.values()
     settings = drafted(pd.DataFrame({name: [1.5, 2.5] for name in columns} | {"failed": [0, 1]}))
 
-    assert reloaded(tmp_path_factory.mktemp("t"), table_file(settings, "Lots")) == settings
+    assert reloaded(tmp_path_factory.mktemp("t"), table_file(settings, "Lots", {})) == settings
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_any_column_names_survive_the_table_file(tmp_path_factory, names):
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, old, new, message):
-    text = table_file(drafted(lots()), "Lots").replace(old, new)
+    text = table_file(drafted(lots()), "Lots", {}).replace(old, new)
 
     with pytest.raises(SettingsError, match=message):
         reloaded(tmp_path, text)

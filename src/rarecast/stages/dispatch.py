@@ -52,7 +52,7 @@ _STATEFUL = {
         in_experiments=True,
     ),
     "monitor": Stateful(
-        "store", reads=lambda t: [t.checked, t.contents], writes=lambda t: [t.monitoring]
+        "store", reads=lambda t: [t.contents, *(s.checked for s in _with_sides(t))], writes=lambda t: [t.monitoring]
     ),
     "promote": Stateful(
         "learning",

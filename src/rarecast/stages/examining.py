@@ -125,8 +125,10 @@ class Examination:
         if file.admission.load == 0 or found.labels_only or not len(fresh):
             return holds
 
-        earlier = [f.new_rows for f in self.accepted if f.new_rows and not f.labels_only]
-        _flag(file, "row_count", odd_row_count(file.new_rows, earlier))
+        earlier = [f for f in self.accepted if f.new_rows and not f.labels_only]
+        first_load = [f.new_rows for f in earlier if f.admission.load == 0]
+        since = [f.new_rows for f in earlier if f.admission.load > 0]
+        _flag(file, "row_count", odd_row_count(file.new_rows, first_load, since))
         numbers: dict[str, Kind] = {
             n: kind for n, kind in table.values.items() if kind == "number" and n in fresh
         }

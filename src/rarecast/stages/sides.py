@@ -18,11 +18,6 @@ log = logging.getLogger(__name__)
 
 
 def side_settings(side: Table, joining: TableSettings) -> SideSettings:
-    if side.name in side.workspace.table_names():
-        raise SettingsError(
-            f"{side.name} is a table with a label, and cannot be joined. Put the columns to join "
-            "in a folder of their own under data/."
-        )
     if not side.settings.exists():
         _draft_from_data(side, next(j for j in joining.joins if j.join == side.name), joining)
     return SideSettings.load(side.settings)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
+from rarecast.errors import counted
 from rarecast.tables.keys import moments
 
 # The chance that a column with no bearing on the label would look so, in any one of its forms.
@@ -18,6 +19,7 @@ _MOST_ROWS_RANKED = 50_000
 class Leak:
     settles: bool  # without exception
     words: str
+    strength: float = 1
 
 
 def find_leak(values: pd.Series, is_event: np.ndarray) -> Leak | None:
@@ -54,7 +56,8 @@ def find_leak(values: pd.Series, is_event: np.ndarray) -> Leak | None:
         return Leak(
             False,
             f"alone, it finds {caught:,} of the {is_event.sum():,} events with "
-            f"{marked - caught:,} false alarms",
+            f"{counted(marked - caught, 'false alarm')}",
+            float(agreement),
         )
     return None
 

@@ -26,16 +26,12 @@ def odd_event_rate(events: pd.Series, stored: pd.Series, may_be_low: bool) -> st
     )
 
 
-def odd_row_count(rows: int, earlier: list[int]) -> str | None:
-    recent = earlier[-_FILES_REMEMBERED:]
+def odd_row_count(rows: int, first_load: list[int], since: list[int]) -> str | None:
+    """A first load is often years of history, and counts only until there are other files."""
+    recent = (since if len(since) >= _FEWEST_FILES else first_load + since)[-_FILES_REMEMBERED:]
     if len(recent) < _FEWEST_FILES:
         return None
-    usual = float(np.median(recent))
-    # The largest and smallest tenth may be one-offs, such as the first load.
-    least, most = (
-        np.quantile(recent, 0.1, method="higher"),
-        np.quantile(recent, 0.9, method="lower"),
-    )
+    usual, least, most = float(np.median(recent)), min(recent), max(recent)
     noise = 3 * np.sqrt(usual)
     if min(usual / 4, least / 2, usual - noise) <= rows <= max(4 * usual, 2 * most, usual + noise):
         return None

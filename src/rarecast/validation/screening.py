@@ -9,6 +9,8 @@ from rarecast.errors import listing
 from rarecast.validation.leaks import find_leak
 from rarecast.validation.roles import reason_to_drop
 
+_SUSPECTS_DESCRIBED = 3
+
 
 @dataclass(frozen=True)
 class Screened:
@@ -25,26 +27,29 @@ def screen_columns(frame: pd.DataFrame, events: np.ndarray, time: pd.Series | No
         if not values.count():
             empty.append(name)
             continue
-        if values.count() == len(values) and (values == values.iloc[0]).all():
-            constant.append(name)
-            continue
         leak = find_leak(values[labelled], is_event) if 0 < is_event.sum() < len(is_event) else None
         if leak and leak.settles:
             left_out[name] = leak.words
         elif reason := reason_to_drop(name, values) or _comes_later(values, time):
             left_out[name] = reason
         elif leak:
-            suspects[name] = leak.words
+            suspects[name] = leak
+        elif (values.dropna() == values.dropna().iloc[0]).all():
+            constant.append(name)
 
     by_reason: dict[str, list[str]] = {}
     for name, reason in left_out.items():
         by_reason.setdefault(reason, []).append(name)
     notes = [f"Left out {listing(names, 8)}: {reason}." for reason, names in by_reason.items()]
+    ranked = sorted(suspects, key=lambda name: -suspects[name].strength)
     notes += [
-        f"{name!r} nearly gives the label away: {words}. Drop it if it is not yet known when a "
-        "row is scored."
-        for name, words in suspects.items()
+        f"{name!r} nearly gives the label away: {suspects[name].words}."
+        for name in ranked[:_SUSPECTS_DESCRIBED]
     ]
+    if rest := ranked[_SUSPECTS_DESCRIBED:]:
+        notes.append(f"So it is with {listing(rest)}.")
+    if ranked:
+        notes.append("Drop any such column that is not yet known when a row is scored.")
     for state, names in (("Empty", empty), ("Constant", constant)):
         if names:
             notes.append(f"{state} so far, and kept in case that changes: {listing(names)}.")

@@ -100,6 +100,11 @@ class Table:
             for entry in (entries if isinstance(entries, list) else [])
             if isinstance(entry, dict) and "join" in entry
         ]
+        if labelled := set(names).intersection(self.workspace.table_names() if names else ()):
+            raise SettingsError(
+                f"{min(labelled)} is a table with a label, and cannot be joined. Put the columns "
+                "to join in a folder of their own under data/."
+            )
         return [Table(self.workspace, name) for name in dict.fromkeys(names)]
 
     def _in(self, folder: str) -> Path:

@@ -1,0 +1,34 @@
+"""A workspace that the first release wrote: a champion, scores, late labels and a quarantine."""
+
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from support import kinds
+
+from rarecast.stages.file_scoring import score_file
+from rarecast.store.scores import ScoreLog
+
+
+def test_a_workspace_of_format_1_opens_whole_and_runs_on(site):
+    with tarfile.open(Path(__file__).parent / "released" / "workspace-1.tar.xz") as archive:
+        archive.extractall(site.root, filter="data")
+    site.table = site.workspace.table("lots")
+
+    before = site.status()
+    scores = score_file(site.table, site.table.data / "today.csv", site.root / "out.csv")
+    after = site.run()
+
+    assert (before["rows"], before["events"], before["champion"]["version"]) == (420, 73, 1)
+    assert_allclose(
+        scores["probability"], pd.read_csv(site.root / "scores-then.csv")["probability"], rtol=1e-5
+    )
+    assert_frame_equal(site.training(), pd.read_parquet(site.root / "training-then.parquet"))
+    for key in ("rows", "labelled", "champion", "alerts"):
+        assert after[key] == before[key]
+    assert kinds(after) == ["quarantine"]
+    assert "with version 1, which stays" in after["decision"]["reason"]
+    (scored,) = ScoreLog.load(site.table.score_log).files
+    assert list(pd.read_csv(site.table.reports / scored.ranked))[:2] == ["lot", "row"]
