@@ -4,7 +4,7 @@ import logging
 import shutil
 
 import pytest
-from support import Site, later, lots
+from support import later, lots
 
 from rarecast.errors import DataError, SettingsError
 from rarecast.stages import examining

@@ -3,13 +3,14 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarecast.tables.splits import (without_catch_all, 
+from rarecast.tables.splits import (
     TORN,
     UNSEEN,
     assign_folds,
     fold_of_kin,
     forward_holdout,
     link_rows,
+    without_catch_all,
 )
 
 

@@ -52,7 +52,9 @@ _STATEFUL = {
         in_experiments=True,
     ),
     "monitor": Stateful(
-        "store", reads=lambda t: [t.contents, *(s.checked for s in _with_sides(t))], writes=lambda t: [t.monitoring]
+        "store",
+        reads=lambda t: [t.contents, *(s.checked for s in _with_sides(t))],
+        writes=lambda t: [t.monitoring],
     ),
     "promote": Stateful(
         "learning",
