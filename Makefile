@@ -5,7 +5,7 @@ export PATH := $(BIN):$(PATH)
 .PHONY: setup run test test-slow gpu lint constraints
 
 setup: .venv/installed
-	@test -d data && test -e store/bin/rarecast || "$(BIN)/rarecast" demo setup
+	@test -d data/cards && test -e store/bin/rarecast || "$(BIN)/rarecast" demo setup
 
 # pip installs torch, so that its settings can choose a CPU or CUDA build; uv is faster at the rest.
 .venv/installed: pyproject.toml constraints.txt

@@ -73,7 +73,7 @@ def through_a_workspace(scratch, name, rows):
 
 
 def held_out_third(scratch, board, name):
-    rows = load(name)
+    rows = load(name).drop(columns="time", errors="ignore")
     seen, unseen = train_test_split(rows, test_size=1 / 3, stratify=rows["label"], random_state=0)
     root, *_ = through_a_workspace(scratch, name, seen)
     unseen.to_csv(root / "unseen.csv", index=False)

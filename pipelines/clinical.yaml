@@ -4,6 +4,9 @@ format: 1
 label: readmitted  # a row whose label is empty gets scored
 positive: "yes"  # the event
 negative: ["no"]
+# delivery: snapshot  # each file is the whole table
+# label_delay: 60d  # younger rows are scored, but not yet learned from
+# unlabelled: negative  # only events are ever reported
 
 id: admission_id  # a later row with the same id corrects it, or gives its label
 entity: patient_id  # its rows stay on one side of every split

@@ -4,6 +4,9 @@ format: 1
 label: fraud  # a row whose label is empty gets scored
 positive: "1"  # the event
 negative: ["0"]
+# delivery: snapshot  # each file is the whole table
+# label_delay: 60d  # younger rows are scored, but not yet learned from
+# unlabelled: negative  # only events are ever reported
 
 id: payment_id  # a later row with the same id corrects it, or gives its label
 entity: card_id  # its rows stay on one side of every split
@@ -24,3 +27,13 @@ columns:
   category: [payment_id, card_id, merchant, online]
   date: {paid_at: year-first}
   number: [amount, km_from_home, hour, card_age_days, failed_logins, device_trust]
+
+features:
+  - join: cards  # a side table: the files in data/cards/
+    by: card_id
+    time: updated_at  # when a value became true
+    available_at: loaded_at  # when it became known
+  - window: 7d  # earlier rows only
+    by: card_id
+    column: amount
+    stats: [count, sum]

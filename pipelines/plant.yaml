@@ -4,10 +4,14 @@ format: 1
 label: failed  # a row whose label is empty gets scored
 positive: "1"  # the event
 negative: ["0"]
+# delivery: snapshot  # each file is the whole table
+# label_delay: 60d  # younger rows are scored, but not yet learned from
+# unlabelled: negative  # only events are ever reported
 
 id: lot_id  # a later row with the same id corrects it, or gives its label
 entity: null  # its rows stay on one side of every split
 time: started_at  # models are tested on the latest rows
+calendar: [hour, weekday]  # parts of the time to learn from
 # Never learned from. Add any column that is not yet known when a row is scored.
 drop: []
 

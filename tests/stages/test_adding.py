@@ -63,7 +63,7 @@ def test_a_file_with_no_header_may_lack_its_label_but_no_other_column(site, tmp_
     rows = lots()[["failed", "heat", "flow", "grade"]]
     (tmp_path / "x.data").write_text(headless(rows))
     add(site, tmp_path / "x.data", "1", header=False)
-    site.drop("narrow.data", headless(later()[["heat", "flow"]]))
+    site.drop("narrow.data", headless(later()[["failed", "heat", "flow"]]))
 
     status = site.take("today.data", headless(later()[["heat", "flow", "grade"]]))
 
@@ -72,7 +72,7 @@ def test_a_file_with_no_header_may_lack_its_label_but_no_other_column(site, tmp_
         400,
         "quarantine",
     )
-    assert "It has 2 columns" in reasons(status)["narrow.data"]
+    assert "It has 3 columns" in reasons(status)["narrow.data"]
 
 
 def test_a_folder_is_one_table_whatever_each_file_looks_like(site, tmp_path):

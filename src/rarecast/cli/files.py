@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer, echo
 
 from rarecast.cli import options
-from rarecast.errors import DataError, SettingsError, counted
+from rarecast.errors import DataError, counted
 from rarecast.workspace.paths import Table, Workspace
 
 commands = Typer()
@@ -79,8 +79,6 @@ def features(
     """Write the training table, as the files and settings make it."""
     table = Workspace.find().table(name)
     options.check_output(out)
-    if out.suffix.lower() not in (".csv", ".parquet", ".pq", ""):
-        raise SettingsError(f"{out.name} would hold Parquet. End its name in .parquet or .csv.")
 
     from rarecast.stages.exporting import export_training_table
 

@@ -11,7 +11,7 @@ from rarecast.files import atomic, file_digest
 from rarecast.stages.intake import Received, received_files
 from rarecast.store.parts import write_parquet
 from rarecast.tables.keys import ID, joint_key
-from rarecast.tables.schema import Schema
+from rarecast.tables.schema import POINTS_ARE_DECIMAL, Schema
 from rarecast.validation.loading import load_cells
 from rarecast.workspace.ledger import Ledger
 from rarecast.workspace.paths import Table, data_files
@@ -114,10 +114,14 @@ class Redaction:
         arrival, (path, beside) = holding.received.arrival, holding.received.paths(self.source)
         cells = holding.received.cells(self.source, self.settings).loc[holding.kept - 1]
         suffix = ".csv" if (cells.dtypes == "str").all() else ".parquet"
+        if cells.attrs.get(POINTS_ARE_DECIMAL) and self.settings.decimal == ",":
+            suffix = ".jsonl"  # In this table's CSV, a workbook's 1.234 would be a thousand.
         target = path if path.suffix.lower() == suffix else path.with_name(path.name + suffix)
         with atomic(target) as scratch:
             if suffix == ".csv":
                 cells.to_csv(scratch, index=False, lineterminator="\n")
+            elif suffix == ".jsonl":
+                cells.to_json(scratch, orient="records", lines=True)
             else:
                 write_parquet(scratch, cells)
             # Entered first, so that a kill cannot make the new file look like a new arrival.

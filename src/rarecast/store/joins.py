@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from rarecast.errors import SettingsError, counted
 from rarecast.store.manifest import CheckedFile
@@ -23,13 +24,13 @@ log = logging.getLogger(__name__)
 # A value is usable once it is both true and known. From then on the best usable value serves: the
 # one that became true last or, of two that became true together, the one that was known last.
 _LATEST = """
-    WITH usable AS (
-        SELECT key, since, true_at, known_at, position,
-               max(true_at) OVER (PARTITION BY key ORDER BY since) AS latest
-        FROM side
-    ), serving AS (
-        SELECT key, since, arg_max(position, (known_at, position)) AS position
-        FROM usable WHERE true_at = latest GROUP BY key, since
+    WITH serving AS (
+        SELECT key, since, position FROM side
+        WINDOW so_far AS (
+            PARTITION BY key ORDER BY since, true_at, known_at, position ROWS UNBOUNDED PRECEDING
+        )
+        QUALIFY true_at = max(true_at) OVER so_far
+            AND since IS DISTINCT FROM lead(since) OVER so_far
     )
     SELECT asking.place, serving.position
     FROM asking ASOF JOIN serving ON asking.key = serving.key AND asking.time >= serving.since
@@ -51,9 +52,11 @@ def joined_values(
     with duckdb.connect() as database:
         database.register("side", values)
         database.register(
-            "asking", pa.table({"place": asks, "key": codes[asks], "time": time[asks]})
+            "asking",
+            pa.table({"place": asks, "key": codes[asks].astype(np.int32), "time": time[asks]}),
         )
         found = database.sql(_LATEST).fetchnumpy()
+    del values
     frame = side.read(kinds, found["position"]).set_axis(found["place"])
     return frame.reindex(range(len(keys))).add_prefix(join.prefix)
 
@@ -63,7 +66,7 @@ def _side_times(
 ) -> pa.Table:
     """When each value of a wanted key became true, known and so usable."""
     text = pa.array(joint_key(side.read(dict.fromkeys(join.by, "category"))), pa.large_string())
-    key = pa.compute.index_in(text, wanted).fill_null(-1).to_numpy()
+    key = compute.index_in(text, wanted).fill_null(-1).to_numpy()
     del text
     position = np.flatnonzero(key >= 0)
     key, part = key[position], side.parts[position]
@@ -83,7 +86,8 @@ def _side_times(
     if join.time is None:
         usable &= ~_in_doubt(join, key, part, known_at, in_first_load)
     columns = {"key": key, "true_at": true_at, "known_at": known_at, "position": position}
-    return pa.table(columns | {"since": np.maximum(true_at, known_at)}).filter(usable)
+    times_table = pa.table(columns | {"since": np.maximum(true_at, known_at)})
+    return times_table if usable.all() else times_table.filter(usable)
 
 
 def _restates(

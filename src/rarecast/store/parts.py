@@ -95,7 +95,9 @@ class Log:
     @property
     def parts(self) -> np.ndarray:
         """For each position, its file's place in `files`."""
-        return np.repeat(np.arange(len(self.files)), [file.rows for file in self.files])
+        return np.repeat(
+            np.arange(len(self.files), dtype=np.int32), [file.rows for file in self.files]
+        )
 
     def columns(self, file: CheckedFile) -> set[str]:
         return set(parquet.read_schema(self.folder / file.part).names)

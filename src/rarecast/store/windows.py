@@ -77,8 +77,14 @@ def _ranges(
     # Rows of one moment are ordered by value, so that their order of arrival changes no sum.
     order = np.lexsort((history["value"].to_numpy(), slots))
     start = asking[group].to_numpy(dtype=np.int64) * (len(times) + 1)
-    first, last = (
-        np.searchsorted(slots[order], start + np.searchsorted(times, asking["time"] - back))
-        for back in (length, 0)
-    )
+    slots, time = slots[order], asking["time"].to_numpy()
+    first, last = (_places(slots, start + _places(times, time - back)) for back in (length, 0))
     return order, first, last
+
+
+def _places(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Searching in order stays in the processor's cache, and is several times as fast."""
+    order = np.argsort(values)
+    places = np.empty(len(values), dtype=np.int64)
+    places[order] = np.searchsorted(ordered, values[order])
+    return places

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from rarecast.tables.markers import is_marker
 
@@ -33,11 +34,11 @@ def decimal_mark(columns: Iterable[pd.Series], usual: Decimal | None) -> Decimal
 
     None if there is no usual one and a cell such as 1,234 could be read either way.
     """
-    asked = [
-        cells.head(_CELLS_ASKED)
-        for text in columns
-        for cells in (text, text[text.str.contains(",", regex=False)])
-    ]
+    texts = [pa.array(text.array, pa.large_string()) for text in columns]
+    commas_in = [text.filter(compute.match_substring(text, ",")) for text in texts]
+    if usual != "," and not any(map(len, commas_in)):
+        return "."
+    asked = [cells[:_CELLS_ASKED].to_pandas() for cells in (*texts, *commas_in)]
     cells = pd.concat([pd.Series([], dtype="str"), *asked])
     with_point, with_comma = (cells.str.fullmatch(_GRAMMAR[mark]) for mark in ".,")
     points, commas = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()

@@ -5,6 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from rarecast.errors import DataError
+from rarecast.tables.codec import as_text
+from rarecast.tables.labels import read_events
 from rarecast.tables.pairing import attach, beside_labels, read_labels
 from rarecast.tables.reading import read_placed_cells
 from rarecast.tables.schema import find_column
@@ -36,9 +38,8 @@ def load_cells(
     second = beside or (None if file.labels == LABELS_BESIDE else file.labels)
     layout = beside_labels(path, second, file.layout) if second else file.layout
     cells = read_placed_cells(path, layout, salvage=salvage)
-    label = settings.label if isinstance(settings, TableSettings) else None
     if not file.header and file.width:
-        cells = _named_by_position(cells, file.width, label)
+        cells = _named_by_position(cells, file.width, settings)
     labels = read_labels(path, second, file.layout) if second else None
     if labels is None or not isinstance(settings, TableSettings):
         return cells
@@ -46,10 +47,15 @@ def load_cells(
     return attach(cells, labels, ids).set_axis(cells.index)
 
 
-def _named_by_position(cells: pd.DataFrame, width: int, label: str | None) -> pd.DataFrame:
+def _named_by_position(cells: pd.DataFrame, width: int, table: Source) -> pd.DataFrame:
     names = [f"column_{position}" for position in range(1, width + 1)]
-    if cells.shape[1] == width - 1 and label in names:
-        names.remove(label)
+    if isinstance(table, TableSettings) and cells.shape[1] == width - 1 and table.label in names:
+        # If labels stand in the label's place, it is some other column that is gone.
+        there = [
+            as_text(v) for _, v in cells.iloc[:, names.index(table.label) :].iloc[:, :1].items()
+        ]
+        if all(read_events(text, table.positive, table.negative)[1].size for text in there):
+            names.remove(table.label)
     if cells.shape[1] != len(names):
         raise DataError(
             f"It has {cells.shape[1]} columns, and this table's files have {width}. With no "

@@ -94,6 +94,9 @@ class Table:
         """The side tables that its file names. Loading the settings is what finds mistakes."""
         from rarecast.workspace.yaml_files import read_yaml
 
+        # A wide table's file is slow to parse, and idle stages ask this.
+        if self.settings.is_file() and b"join" not in self.settings.read_bytes():
+            return []
         entries = read_yaml(self.settings).get("features")
         names = [
             str(entry["join"])
