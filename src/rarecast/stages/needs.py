@@ -5,7 +5,7 @@ from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import Definition
 
 # The share of the scores' variance that a missing column must take with it.
-RELIED_ON = 0.2
+RELIED_ON = 0.1
 
 
 def vital_inputs(card: Card) -> set[str]:
