@@ -9,7 +9,7 @@ import pandas as pd
 from rarecast.errors import counted
 from rarecast.files import digest, file_digest
 from rarecast.store.manifest import Checked, CheckedFile
-from rarecast.store.parts import tidy_parts, write_parquet
+from rarecast.store.parts import bundle_parts, tidy_parts, write_parquet
 from rarecast.validation.loading import labels_beside, load_cells
 from rarecast.workspace.fingerprint import code_fingerprint
 from rarecast.workspace.ledger import Admission, Arrival, Ledger
@@ -111,6 +111,8 @@ def _check(
 
     arrival, (path, beside) = received.arrival, received.paths(table)
     name = file.file if isinstance(settings, TableSettings) else f"{table.name}/{file.file}"
+    # After an outage, each of many files is compared with all before it.
+    bundle_parts(table.parts, accepted)
     examination = Examination(table, settings, ledger, arrival, accepted, today)
     rows = examination.run(file, path, beside)
     if not path.is_file() or file_digest(path) != arrival.content:

@@ -35,14 +35,17 @@ def _as_table(rows: pd.DataFrame | pa.Table) -> pa.Table:
     return table.replace_schema_metadata()
 
 
-def tidy_parts(folder: Path, files: list[CheckedFile]) -> None:
-    """Write the bundles that these files make, and delete all that they do not use."""
-    used = {folder / file.part for file in files}
+def bundle_parts(folder: Path, files: list[CheckedFile]) -> None:
     for run in _runs(files):
-        used.add(path := _path(folder, run))
-        if not path.exists():
+        if not (path := _path(folder, run)).exists():
             tables = [parquet.ParquetFile(piece).read() for piece, _ in _pieces(folder, run)]
             write_parquet(path, pa.concat_tables(tables, promote_options="default"))
+
+
+def tidy_parts(folder: Path, files: list[CheckedFile]) -> None:
+    """Leave these files' parts and bundles, and nothing else."""
+    bundle_parts(folder, files)
+    used = {_path(folder, run) for run in (*_runs(files), *([file] for file in files))}
     for unused in set(folder.glob("*.parquet")) - used:
         unused.unlink()
 
