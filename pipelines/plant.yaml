@@ -15,6 +15,12 @@ calendar: [hour, weekday]  # parts of the time to learn from
 # Never learned from. Add any column that is not yet known when a row is scored.
 drop: []
 
+# The threshold has the best F1, unless one of these is set.
+# costs: {false_alarm: 10, miss: 500}
+# review_budget: 200/day
+# min_recall: 0.8
+# approval: true  # a winner waits for `rarecast promote`
+
 model:
   preset: default  # or best, slim, paper
   augmentation: auto  # or none, or a method such as copula

@@ -1,31 +1,17 @@
 """A challenger against the champion, on the same rows, scored by models that never saw them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from rarecast.augment.verdicts import Selection
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.training import HeldOut, Model, score_forward
-from rarecast.metrics.ranking import auprc
-from rarecast.metrics.resampling import auprc_draws, interval
+from rarecast.metrics.contest import FEWEST_EVENTS, Paired
 from rarecast.models.compute import Compute
 from rarecast.models.design import Design
 from rarecast.tables.splits import UNSEEN, fold_of_kin, row_hashes
 
-FEWEST_EVENTS = 10
 _NO_KEY = np.uint64(0)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    rows: int
-    events: int
-    challenger_auprc: float
-    champion_auprc: float
-    gain_interval: tuple[float, float]
-    on_newest_rows: bool  # rather than on the rows behind the challenger's own figure
 
 
 def learned_rows(
@@ -54,7 +40,7 @@ def learned_rows(
     )
 
 
-def compare(
+def pair_scores(
     rows: Labelled,
     challenger: pd.DataFrame,
     selection: Selection,
@@ -62,8 +48,8 @@ def compare(
     champion: Model,
     known: pd.DataFrame,
     compute: Compute,
-) -> Comparison | None:
-    """`challenger` and `known` are the two models' `learned_rows`. None if events are too few."""
+) -> Paired:
+    """`challenger` and `known` are the two models' `learned_rows`."""
     same_id = _positions(challenger["id"], known["id"])
     same_row = np.where(same_id >= 0, same_id, _positions(challenger["content"], known["content"]))
     kin = np.concatenate([same_row, _positions(challenger["entity"], known["entity"])])
@@ -80,19 +66,13 @@ def compare(
         theirs = np.where(same_row >= 0, known["risk"].to_numpy()[same_row], np.nan)
         later = _later_half_of_news(rows.y, rows.time, known["time"].max())
         if later is not None and not np.isnan(ours[~later]).all():
-            ours, _ = score_forward(rows, later, selection, design, compute)
+            ours, *_ = score_forward(rows, later, selection, design, compute)
             on_newest_rows = True
     wanted = ~np.isnan(ours) & np.isnan(theirs)
     theirs[wanted] = champion.unlearned_risk(rows.frame[wanted], folds[wanted], compute)
 
     judged = ~np.isnan(ours) & ~np.isnan(theirs)
-    y, pair = rows.y[judged], [ours[judged], theirs[judged]]
-    if y.sum() < FEWEST_EVENTS or y.all():
-        return None
-    draws = auprc_draws(y, pair, rows.groups[judged])
-    gain = interval(draws[0] - draws[1])
-    figures = auprc(y, pair[0]), auprc(y, pair[1])
-    return Comparison(len(y), int(y.sum()), *figures, gain, on_newest_rows)
+    return Paired(rows.y[judged], ours[judged], theirs[judged], rows.groups[judged], on_newest_rows)
 
 
 def _later_half_of_news(y: np.ndarray, time: np.ndarray, known_until: float) -> np.ndarray | None:

@@ -14,10 +14,12 @@ from rarecast.augment.generators import require_method
 from rarecast.augment.selection import Brief
 from rarecast.augment.verdicts import Selection
 from rarecast.classifier.evaluation import Evaluation, evaluate
+from rarecast.classifier.explanation import Explainer
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.storage import load_state, save_state
 from rarecast.classifier.training import choose_augmentation, train
 from rarecast.errors import DataError
+from rarecast.metrics.thresholds import ThresholdRule
 from rarecast.models.compute import Compute
 from rarecast.models.design import Design, LossName, Preset, Seriation
 from rarecast.tables.codec import as_frame
@@ -42,6 +44,11 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         Comparisons that synthetic events keep, such as "systolic > diastolic".
     positive : label or None
         The event. By default 1 or True where the labels are such, and else the rarer class.
+    costs : {"false_alarm": float, "miss": float} or None
+    review_budget : str or None
+        Rows that can be looked at, as "2%", or as "200/day" if `fit` is given dates as `time`.
+    min_recall : float or None
+        At most one of these three sets the threshold; otherwise it has the best F1.
     seriation : "auto", "none", "greedy", "hierarchical" or "mutual_information"
         The order in which the network sees the columns.
     positional_embedding : bool
@@ -56,7 +63,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_, event_class_ : the two labels, and the one that is the event
-    threshold_ : `predict` flags an event from this probability up; it has the best F1 out of fold
+    threshold_ : `predict` flags an event from this probability up; it is chosen out of fold
     augmentation_ : the method used; `selection_.verdicts` gives the reasons
     member_weights_ : each member's share of the blend
 
@@ -74,6 +81,9 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         augmentation: str = "auto",
         rules: list[str] | None = None,
         positive: Any = None,
+        costs: dict[str, float] | None = None,
+        review_budget: str | None = None,
+        min_recall: float | None = None,
         seriation: Seriation = "auto",
         positional_embedding: bool = True,
         loss: LossName = "auto",
@@ -86,6 +96,9 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         self.augmentation = augmentation
         self.rules = rules
         self.positive = positive
+        self.costs = costs
+        self.review_budget = review_budget
+        self.min_recall = min_recall
         self.seriation = seriation
         self.positional_embedding = positional_embedding
         self.loss = loss
@@ -110,7 +123,9 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
             check_classification_targets(labels if labels.dtype != object else labels.astype(str))
         classes, is_second = binary_labels(labels, len(frame))
         event = event_position(classes, is_second, self.positive)
-        self._fit(Labelled.of(frame, is_second == event, groups, time, self.rules), None, compute)
+        flagging = ThresholdRule(self.costs, self.review_budget, self.min_recall)
+        rows = Labelled.of(frame, is_second == event, groups, time, self.rules, flagging)
+        self._fit(rows, None, compute)
         self.classes_, self.event_class_ = classes, classes[event]
         self._named = _has_names(X)
         return self
@@ -142,6 +157,20 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         flagged = self._risk(X) >= self.threshold_
         return self.classes_[(flagged == (self.classes_[1] == self.event_class_)).astype(int)]
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """For each row, the three columns that raise its risk most, and a sentence on them."""
+        return self.explainer().reasons(self._named_frame(X))
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """The log-odds that each column adds to each row's risk, over a typical normal row's."""
+        return self.explainer().shares(self._named_frame(X))
+
+    def explainer(self) -> Explainer:
+        check_is_fitted(self)
+        if self.model_.typical is None:
+            raise DataError("This model was saved before it could be explained. Fit it again.")
+        return Explainer(self.model_, self.model_.typical, Compute.of("cpu", self.n_jobs, 0))
 
     def evaluate(self) -> Evaluation:
         """AUPRC with its interval and chance level, from scores that `fit` held out."""
@@ -212,6 +241,10 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         self.threshold_ = self.model_.threshold
 
     def _risk(self, X: Any) -> np.ndarray:
+        frame = self._named_frame(X)
+        return self.model_.risk(frame, Compute.of("cpu", self.n_jobs, 0))
+
+    def _named_frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         frame = self._frame(X)
         if not (self._named and _has_names(X)):
@@ -221,7 +254,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
             frame = frame.set_axis(list(self.model_.encoder.names), axis=1)
-        return self.model_.risk(frame, Compute.of("cpu", self.n_jobs, 0))
+        return frame
 
     def _frame(self, X: Any) -> pd.DataFrame:
         if not _has_names(X):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarecast.classifier.training import HeldOut
-from rarecast.metrics.chance import chance_p_value
+from rarecast.metrics.calibration import reliability, surely_off_by
+from rarecast.metrics.chance import CHANCE_LEVEL, chance_p_value
 from rarecast.metrics.ranking import auprc, precision_recall
-from rarecast.metrics.resampling import auprc_draws, interval
+from rarecast.metrics.resampling import auprc_draws, interval, precision_band
 
-CHANCE_LEVEL = 0.01
 _CURVE_POINTS = 200
 
 
@@ -35,6 +35,10 @@ class Evaluation:
     false_alarms: int
     cleared: int
     curve: list[dict[str, float]]
+    band: list[dict[str, float]]  # the curve's 95% interval
+    reviewed: list[dict[str, float]]  # the share of rows, from the top, that catches each recall
+    calibration: list[dict[str, float]]
+    surely_off_by: float
 
 
 def evaluate(held_out: HeldOut) -> Evaluation:
@@ -61,6 +65,10 @@ def evaluate(held_out: HeldOut) -> Evaluation:
         false_alarms=int(np.sum(~y & flag)),
         cleared=int(np.sum(~y & ~flag)),
         curve=_curve(y, risk),
+        band=_band(y, risk, groups),
+        reviewed=_reviewed(y, risk),
+        calibration=reliability(y, risk),
+        surely_off_by=surely_off_by(y, risk),
     )
 
 
@@ -75,4 +83,20 @@ def _curve(y: np.ndarray, risk: np.ndarray) -> list[dict[str, float]]:
     return [
         {"recall": round(float(recall), 5), "precision": round(float(precision), 5)}
         for recall, precision in zip(curve.recall[points], curve.precision[points], strict=True)
+    ]
+
+
+def _band(y: np.ndarray, risk: np.ndarray, groups: np.ndarray) -> list[dict[str, float]]:
+    recalls = np.linspace(0, 1, 41)[1:]
+    points = np.vstack([recalls, precision_band(y, risk, groups, recalls)]).round(4).T.tolist()
+    return [dict(zip(("recall", "low", "high"), point, strict=True)) for point in points]
+
+
+def _reviewed(y: np.ndarray, risk: np.ndarray) -> list[dict[str, float]]:
+    return [
+        {
+            "recall": point["recall"],
+            "share": round(point["recall"] * y.mean() / max(point["precision"], 1e-9), 7),
+        }
+        for point in _curve(y, risk)
     ]

@@ -1,12 +1,13 @@
 """From a user's frame, labels, groups and times to folded codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, listing
+from rarecast.metrics.thresholds import BEST_F1, ThresholdRule
 from rarecast.models.folding import Coded
 from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
 from rarecast.tables.rules import read_rules
@@ -67,6 +68,8 @@ class Labelled:
     time: np.ndarray | None
     groups: np.ndarray
     rules: tuple[str, ...] = ()
+    rows_a_day: float | None = None  # lately, where time is a date
+    flagging: ThresholdRule = BEST_F1
 
     @classmethod
     def of(
@@ -76,6 +79,7 @@ class Labelled:
         entities: Any = None,
         time: Any = None,
         rules: Any = None,
+        flagging: ThresholdRule = BEST_F1,
     ) -> Self:
         for name, values in (("groups", entities), ("time", time)):
             if values is not None and np.shape(values) != (len(y),):
@@ -86,13 +90,18 @@ class Labelled:
         moments = None if time is None else _moments(pd.Series(time))
         encoder = Encoder.fit(frame)
         groups = link_rows(encoder.encode(frame), y, owners)
-        return cls(frame, y, owners, moments, groups, _binding(rules, frame, encoder))
+        is_dated = time is not None and kind_of(pd.Series(time)) != "number"
+        pace = _rows_a_day(moments) if is_dated and moments is not None else None
+        if flagging.review_budget:
+            flagging.review_share(pace)  # A budget that cannot be met fails before the fit.
+        return cls(
+            frame, y, owners, moments, groups, _binding(rules, frame, encoder), pace, flagging
+        )
 
     def __getitem__(self, rows: np.ndarray) -> "Labelled":
         entities, time = (None if v is None else v[rows] for v in (self.entities, self.time))
-        return Labelled(
-            self.frame[rows], self.y[rows], entities, time, self.groups[rows], self.rules
-        )
+        frame, y, groups = self.frame[rows], self.y[rows], self.groups[rows]
+        return replace(self, frame=frame, y=y, entities=entities, time=time, groups=groups)
 
     def folded(self, seed: int, n_folds: int = N_FOLDS) -> tuple[Encoder, Coded]:
         encoder = Encoder.fit(self.frame)
@@ -119,3 +128,22 @@ def _moments(time: pd.Series) -> np.ndarray:
     if (blank := np.flatnonzero(~np.isfinite(moments))).size:
         raise DataError(f"time is missing in rows {listing(blank + 1)}. Fill it or leave them out.")
     return moments
+
+
+def _rows_a_day(seconds: np.ndarray) -> float | None:
+    """Over the latest quarter of the rows, or all of them if those share one moment."""
+    for start in (np.quantile(seconds, 0.75, method="lower"), seconds.min()):
+        if days := (seconds.max() - start) / 86_400:
+            return float(np.sum(seconds > start) / days)
+    return None
+
+
+def typical_row(codes: np.ndarray, is_normal: np.ndarray, is_category: np.ndarray) -> np.ndarray:
+    """Each column's median or commonest level among normal rows; missing where it mostly is."""
+    sample = codes[np.flatnonzero(is_normal)[:: 1 + len(codes) // 20_000]]
+    typical = np.full(codes.shape[1], np.nan, dtype=np.float32)
+    for place in np.flatnonzero(np.isnan(sample).mean(axis=0) <= 0.5):
+        values = np.sort(sample[~np.isnan(sample[:, place]), place])
+        levels, counts = np.unique(values, return_counts=True)
+        typical[place] = levels[counts.argmax()] if is_category[place] else values[len(values) // 2]
+    return typical

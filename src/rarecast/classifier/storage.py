@@ -37,7 +37,7 @@ from rarecast.paper.model import PaperEnsemble, PaperMembers, Scaling, Weighted
 from rarecast.paper.network import PaperNetwork
 from rarecast.tables.codec import Codec, Column
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 _OUR_FILE = re.compile(r"[0-9a-f]{20}\.(npz|ubj)")
 _CLASSES: dict[str, Any] = {
@@ -100,10 +100,10 @@ def load_state(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise DataError(f"{folder} holds no {MANIFEST}. Give the folder that `save` wrote.")
     manifest = read_json(folder / MANIFEST)
-    if manifest.get("format") != FORMAT:
+    if manifest.get("format") not in range(1, FORMAT + 1):
         raise DataError(
             f"{folder} holds a model of format {manifest.get('format')}, and this rarecast reads "
-            f"format {FORMAT}. Upgrade rarecast."
+            f"formats up to {FORMAT}. Upgrade rarecast."
         )
 
     def fetch(name: str) -> bytes:

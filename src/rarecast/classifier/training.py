@@ -12,9 +12,8 @@ from rarecast.augment.layout import Layout
 from rarecast.augment.selection import Brief, select_augmentation, synthetic_counts
 from rarecast.augment.task import IneligibleError
 from rarecast.augment.verdicts import Selection
-from rarecast.classifier.preparation import Encoder, Labelled
+from rarecast.classifier.preparation import Encoder, Labelled, typical_row
 from rarecast.errors import TooFewEventsError
-from rarecast.metrics.ranking import best_f1_threshold
 from rarecast.models.compute import Compute, one_thread_each
 from rarecast.models.design import Design, Family
 from rarecast.models.ensemble import Ensemble, fit_ensemble, in_chunks
@@ -38,6 +37,7 @@ class Model:
     scorer: Scorer
     threshold: float
     selection: Selection
+    typical: np.ndarray | None = None  # a normal row's codes; a model of format 1 has none
 
     def risk(self, frame: pd.DataFrame, compute: Compute) -> np.ndarray:
         return _risk(self.scorer, self.encoder.encode(frame), np.full(len(frame), UNSEEN), compute)
@@ -84,6 +84,8 @@ class HeldOut:
     flag: np.ndarray
     groups: np.ndarray
     fold: np.ndarray  # in the served model
+    judge: Model  # that gave the scores: the served model, or that of the earlier rows
+    judge_fold: np.ndarray  # whose models in it did
     is_new_entity: np.ndarray | None = None  # to the rows before a forward holdout
 
 
@@ -110,30 +112,34 @@ def train(
     model, table, risk = _fit(rows, selection, design, compute.share(share))
     if rows.time is None:
         thresholds = compute.map(
-            lambda others: _threshold(rows.y[others], risk[others], design),
+            lambda others: _threshold(rows, others, risk, design),
             [table.fold != fold for fold in range(table.n_folds)],
         )
         flag = risk >= np.array(thresholds)[table.fold]
-        return model, HeldOut("cross-fitted", rows.y, risk, flag, table.groups, table.fold)
+        return model, HeldOut(
+            "cross-fitted", rows.y, risk, flag, table.groups, table.fold, model, table.fold
+        )
 
     later = _holdout(rows, rows.time)
-    risk, threshold = score_forward(rows, later, selection, design, compute)
+    risk, judge, folds = score_forward(rows, later, selection, design, compute)
     new = None
     if rows.entities is not None:
         new = (rows.entities >= 0) & ~np.isin(rows.entities, rows.entities[~later])
-    return model, HeldOut("forward", rows.y, risk, risk >= threshold, rows.groups, table.fold, new)
+    flag = risk >= judge.threshold
+    return model, HeldOut("forward", rows.y, risk, flag, rows.groups, table.fold, judge, folds, new)
 
 
 def score_forward(
     rows: Labelled, later: np.ndarray, selection: Selection, design: Design, compute: Compute
-) -> tuple[np.ndarray, float]:
-    """Risk for the `later` rows from a model of the others, and that model's threshold."""
+) -> tuple[np.ndarray, Model, np.ndarray]:
+    """Risk for the `later` rows from a model of the others, that model, and the folds used."""
     log.info("learning from the earlier rows, to test on the latest %s", f"{later.sum():,}")
     model, table, _ = _fit(rows[~later], selection, design, compute.share(0.6))
+    folds = np.full(len(later), TORN)
+    folds[later] = fold_of_kin(rows.groups[later], table.groups, table.fold)
     risk = np.full(len(later), np.nan)
-    folds = fold_of_kin(rows.groups[later], table.groups, table.fold)
-    risk[later] = model.unlearned_risk(rows.frame[later], folds, compute)
-    return risk, model.threshold
+    risk[later] = model.unlearned_risk(rows.frame[later], folds[later], compute)
+    return risk, model, folds
 
 
 def _fit(
@@ -156,7 +162,9 @@ def _fit(
                 unscored = np.isnan(risk)
     rest = _risk(scorer, table.codes, np.where(unscored, table.fold, TORN), compute)
     risk = np.where(unscored, rest, risk)
-    return Model(encoder, scorer, _threshold(rows.y, risk, design), selection), table, risk
+    threshold = _threshold(rows, slice(None), risk, design)
+    typical = typical_row(table.codes, ~rows.y, table.is_category)
+    return Model(encoder, scorer, threshold, selection, typical), table, risk
 
 
 def _folded(rows: Labelled, design: Design, compute: Compute) -> tuple[Encoder, Coded]:
@@ -179,8 +187,10 @@ def _synthetic(table: Coded, selection: Selection, compute: Compute) -> dict[Fam
     return dict.fromkeys(selection.families, made)
 
 
-def _threshold(y: np.ndarray, risk: np.ndarray, design: Design) -> float:
-    return PAPER_THRESHOLD if design.preset == "paper" else best_f1_threshold(y, risk)
+def _threshold(rows: Labelled, used: np.ndarray | slice, risk: np.ndarray, design: Design) -> float:
+    if design.preset == "paper" and rows.flagging.is_default:
+        return PAPER_THRESHOLD
+    return rows.flagging.threshold(rows.y[used], risk[used], rows.rows_a_day)
 
 
 def _holdout(rows: Labelled, time: np.ndarray) -> np.ndarray:

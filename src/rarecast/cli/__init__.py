@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rarecast.cli import files, inspecting, starting, synthetic, working
+from rarecast.cli import files, inspecting, models, starting, synthetic, working
 from rarecast.errors import RarecastError
 from rarecast.workspace.tools import TELEMETRY_OFF
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     # The pretty form can print local variables, which hold users' rows.
     pretty_exceptions_enable=False,
 )
-for group in (starting, working, files, synthetic, inspecting):
+for group in (starting, working, models, files, synthetic, inspecting):
     app.add_typer(group.commands)
 app.add_typer(files.schema, name="schema")
 app.add_typer(starting.demo, name="demo")

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer, echo
 
 from rarecast.cli import options
 from rarecast.errors import counted
-from rarecast.reports.wording import describe_figure
+from rarecast.reports.wording import describe_figure, describe_outcome
 from rarecast.workspace.paths import Table, Workspace
 
 commands = Typer()
@@ -48,10 +48,10 @@ def _status_lines(state: dict[str, Any]) -> list[str]:
             f"version {champion['version']}, {describe_figure(champion)}" if champion else "none",
         )
     ]
-    if decision and not (decision["promoted"] and decision["version"] == 1):
-        outcome = "promoted" if decision["promoted"] else "not promoted"
-        version = f"version {decision['version']} {outcome}. " if decision["version"] else ""
-        facts.append(("decision", version + decision["reason"]))
+    if decision and not (decision["outcome"] == "promoted" and decision["version"] == 1):
+        facts.append(("decision", f"{describe_outcome(decision)}. {decision['reason']}"))
+    if state["waiting"] and state["waiting"] != decision["version"]:
+        facts.append(("waiting", f"rarecast promote {state['table']} {state['waiting']}"))
     facts += [("quarantined", f"{file['file']}: {file['reason']}") for file in state["quarantined"]]
     facts += [("note", f"{n['file']}: {n['note']}") for n in state["notes"][-_NOTES_SHOWN:]]
     facts += [
@@ -77,21 +77,6 @@ def _status_lines(state: dict[str, Any]) -> list[str]:
 
 
 @commands.command()
-def models(name: options.TableName) -> None:
-    """Every decision on a table's models, oldest first."""
-    from rarecast.registry.history import History
-
-    history = History.load(Workspace.find().table(name).history)
-    for decision in history.decisions:
-        outcome = "promoted" if decision.promoted else "not promoted"
-        outcome += ", champion" * (decision is history.crowning)
-        version = f"version {decision.version}" if decision.version else "no model"
-        echo(f"{decision.decided_at}  {version}: {outcome}. {decision.reason}")
-    if not history.decisions:
-        echo("No model has been trained yet. Run: dvc repro")
-
-
-@commands.command()
 def alerts(name: options.AnyTable = None) -> None:
     """The open alerts."""
     from rarecast.stages.status import open_alerts
@@ -109,7 +94,7 @@ def ack(
     alert: Annotated[str, Argument(metavar="ALERT", help="An id from `rarecast alerts`.")],
 ) -> None:
     """Acknowledge an alert. The same incident raises no other."""
-    from rarecast.stages.status import acknowledge
+    from rarecast.stages.acknowledging import acknowledge
 
     acknowledge(Workspace.find(), alert)
     echo(f"Acknowledged {alert}.")

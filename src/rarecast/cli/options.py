@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from rarecast.errors import SettingsError
 
 TableName = Annotated[str, Argument(metavar="TABLE", help="The table's name.")]
 AnyTable = Annotated[str | None, Argument(metavar="[TABLE]", help="One table; by default, all.")]
 File = Annotated[Path, Argument(metavar="FILE", help="CSV, Excel, Parquet or JSON Lines.")]
+Json = Annotated[bool, Option("--json", help="For programs.")]
+Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the record.")]
 
 
 def check_output(out: Path) -> None:

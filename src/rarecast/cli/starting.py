@@ -90,6 +90,12 @@ def fit(
     preset: Annotated[Preset, Option(help="What to trade time for.")] = "default",
     time_budget: Annotated[float | None, Option(help="Seconds that fitting may take.")] = None,
     augmentation: Annotated[Augmentation, Option(help="Synthetic events to add.")] = "auto",
+    costs: Annotated[
+        tuple[float, float] | None, Option(metavar="ALARM MISS", help="What each error costs.")
+    ] = None,
+    review_budget: Annotated[str | None, Option(help="Rows to flag, as 200/day or 2%.")] = None,
+    min_recall: Annotated[float | None, Option(help="The share of events to flag.")] = None,
+    subgroup: Annotated[list[str] | None, Option(metavar="COL", help="To report by.")] = None,
     device: Annotated[Device, Option(help="Where to train.")] = "auto",
     seed: Annotated[int, Option(help="The same seed gives the same model on the CPU.")] = 0,
 ) -> None:
@@ -101,8 +107,14 @@ def fit(
     from rarecast.reports.wording import describe_chance
     from rarecast.stages.fitting import fit_file
 
-    settings: dict[str, object] = {"augmentation": augmentation, "device": device, "seed": seed}
-    settings |= {"preset": preset, "time_budget": time_budget}
+    model = {"augmentation": augmentation, "device": device, "seed": seed}
+    settings = {
+        "model": model | {"preset": preset, "time_budget": time_budget},
+        "costs": costs and dict(zip(("false_alarm", "miss"), costs, strict=True)),
+        "review_budget": review_budget,
+        "min_recall": min_recall,
+        "subgroups": subgroup,
+    }
     card = fit_file(first, file.name, out, settings)
     echo(describe_chance(card["evaluation"]))
     echo(f"Model: {out}\nReport: {out / 'index.html'}")

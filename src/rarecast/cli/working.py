@@ -39,15 +39,16 @@ def score(
     name: options.TableName,
     file: options.File,
     out: Annotated[Path, Option("--out", "-o", metavar="OUT.csv", help="Where to write.")],
+    explain: Annotated[bool, Option("--explain", help="Give each flagged row's reasons.")] = False,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="A column to copy.")] = None,
 ) -> None:
     """Score a file with the table's champion, keeping the order of its rows."""
     from rarecast.stages.file_scoring import score_file
 
     table = Workspace.find().table(name)
     options.check_output(out)
-    scores = score_file(table, file, out)
-    flagged = int(scores.iloc[:, -2].sum())
-    echo(f"Scored {counted(len(scores), 'row')} and flagged {flagged:,}: {out}")
+    rows, flagged = score_file(table, file, out, explain=explain, keep=keep or ())
+    echo(f"Scored {counted(rows, 'row')} and flagged {flagged:,}: {out}")
 
 
 @commands.command(hidden=True)

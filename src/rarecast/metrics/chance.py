@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+CHANCE_LEVEL = 0.01
 N_PERMUTATIONS = 19_999
 _GROUPS_IN_A_BAND = 20
 _MOST_EVENT_DRAWS = 60_000_000

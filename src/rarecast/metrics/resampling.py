@@ -1,5 +1,7 @@
 """Intervals on AUPRC, and on the difference between two models, resampling whole groups."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -12,6 +14,30 @@ def auprc_draws(
     y: np.ndarray, scores: list[np.ndarray], groups: np.ndarray, n_draws: int = N_DRAWS
 ) -> np.ndarray:
     """Poisson-bootstrap AUPRC, (models, draws). All models see the same resampled groups."""
+    return _draws(y, scores, groups, n_draws, lambda gained, precision: (gained * precision).sum(0))
+
+
+def precision_band(
+    y: np.ndarray, score: np.ndarray, groups: np.ndarray, recalls: np.ndarray
+) -> np.ndarray:
+    """The central 95% of the precision at each of these recalls, (2, recalls)."""
+
+    def at_recalls(gained: np.ndarray, precision: np.ndarray) -> np.ndarray:
+        steps = [np.searchsorted(recall, recalls - 1e-9) for recall in gained.cumsum(0).T]
+        return np.take_along_axis(precision, np.minimum(steps, len(gained) - 1).T, axis=0)
+
+    (draws,) = _draws(y, [score], groups, N_DRAWS // 2, at_recalls)
+    return np.quantile(draws, [0.025, 0.975], axis=1)
+
+
+def _draws(
+    y: np.ndarray,
+    scores: list[np.ndarray],
+    groups: np.ndarray,
+    n_draws: int,
+    measure: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """`measure` gets the recall gained and the precision at each step, (steps, draws)."""
     # AUPRC depends only on how many rows lie between one event's score and the next.
     steps = [np.searchsorted(np.unique(-score[y]), -score) for score in scores]
     units, copies, counts_for_unit = _units(y, steps, pd.factorize(groups)[0])
@@ -25,16 +51,15 @@ def auprc_draws(
     ]
 
     rng = np.random.default_rng(0)
-    draws = np.empty((len(scores), n_draws))
+    draws: list[list[np.ndarray]] = [[] for _ in scores]
     at_once = max(1, _CELLS_AT_ONCE // max(shape))
     for start in range(0, n_draws, at_once):
         weights = rng.poisson(copies[:, None], (len(copies), min(at_once, n_draws - start)))
         for model, (events, rows) in enumerate(tallies):
             caught = events @ weights
             precision = caught.cumsum(0) / np.maximum((rows @ weights).cumsum(0), 1)
-            total = np.maximum(caught.sum(0), 1)
-            draws[model, start : start + at_once] = (caught * precision).sum(0) / total
-    return draws
+            draws[model].append(measure(caught / np.maximum(caught.sum(0), 1), precision))
+    return np.array([np.concatenate(pieces, axis=-1) for pieces in draws])
 
 
 def _units(

@@ -46,10 +46,14 @@ class Ensemble:
 
     def risk(self, codes: np.ndarray, fold: int | None = None) -> np.ndarray:
         """The calibrated probability of an event: from all fold models, or from one fold's."""
+        blend = self.blend if fold is None else self.fold_blends[fold]
+        return expit(blend.logit(self.logits(codes, fold)))
+
+    def logits(self, codes: np.ndarray, fold: int | None) -> np.ndarray:
+        """A column for each member."""
         folds = range(len(self.features)) if fold is None else [fold]
         base = self.basis.apply(codes)
-        logits = np.mean([self._member_logits(codes, base, k) for k in folds], axis=0)
-        return expit((self.blend if fold is None else self.fold_blends[fold]).logit(logits))
+        return np.mean([self._member_logits(codes, base, k) for k in folds], axis=0)
 
     def _member_logits(self, codes: np.ndarray, base: View, fold: int) -> np.ndarray:
         view = self.features[fold].apply(codes, base)

@@ -4,17 +4,19 @@ import logging
 import os
 import shutil
 import warnings
+from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import mlflow
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
-from rarecast.registry.history import Card
+from rarecast.registry.history import CARD, Card, Decision
+from rarecast.registry.model_card import model_card
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import Definition
-from rarecast.workspace.tools import shared_registry
+from rarecast.workspace.tools import git, shared_registry
 
 ALIAS = "champion"
 _TYPES = {"number": "double", "category": "string", "date": "datetime"}
@@ -28,7 +30,7 @@ class Registry:
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         # An input example would put a user's row into the registry.
         warnings.filterwarnings("ignore", message=".*An input example was not provided")
-        self._name = table.name
+        self._name, self._workspace = table.name, table.workspace
         store = table.workspace.store
         shared = shared_registry()
         mlflow.set_tracking_uri(shared or f"sqlite:///{table.workspace.registry}")
@@ -52,7 +54,7 @@ class Registry:
 
     def register(self, model: Path, card: Card, after: int) -> int:
         """The challenger's version, which is above `after`. A retry finds the one it made."""
-        version = max(self._versions(card), default=0)
+        version = max(self._versions(card.identity), default=0)
         if version > after:
             return version
 
@@ -60,10 +62,15 @@ class Registry:
         inputs = [ColSpec(_TYPES[kind], name) for name, kind in settings.inputs.items()]
         outputs = [ColSpec("double", "probability"), ColSpec("long", "flag")]
         libraries = card.recipe["libraries"].items()
-        with mlflow.start_run(experiment_id=self._experiment) as run:
+        revision = {"code": card.recipe["code"]} | self._revision()
+        tags = {"challenger": card.identity, "data": card.training_hash} | revision
+        tags |= {"auprc": f"{card.metrics['auprc']:.3f}"}
+        description = model_card(self._name, card, revision)
+        with mlflow.start_run(experiment_id=self._experiment, tags=tags) as run:
             mlflow.log_params(settings.model.model_dump() | {"chosen": card.augmentation})
-            figures = card.evaluation["overall"]
-            mlflow.log_metrics({"auprc": figures["auprc"], "brier": card.evaluation["brier"]})
+            mlflow.log_metrics(card.metrics)
+            mlflow.log_dict(card.model_dump(mode="json"), CARD)
+            mlflow.log_text(description, "model_card.md")
             logged = mlflow.pyfunc.log_model(
                 name="model",
                 python_model=str(_HERE / "pyfunc_model.py"),
@@ -72,24 +79,31 @@ class Registry:
                 signature=ModelSignature(Schema([*inputs]), Schema([*outputs])),
                 pip_requirements=[f"{name}=={v.partition('+')[0]}" for name, v in libraries],
             )
-        tags = {
-            "challenger": card.identity,
-            "data": card.training_hash,
-            "code": card.recipe["code"],
-        }
         # A registry that is newer than the history counts from 1 again; no number is used twice.
         while version <= after:
             made = self._client.create_model_version(
-                self._name, logged.model_uri, run.info.run_id, tags, model_id=logged.model_id
+                self._name,
+                logged.model_uri,
+                run.info.run_id,
+                tags,
+                description=description,
+                model_id=logged.model_id,
             )
             version = int(made.version)
         return version
 
     def reconcile(self, champion: int, model: Path, card: Card) -> None:
         """Point the alias at the champion, which a new or restored registry may lack."""
-        versions = self._versions(card) or [self.register(model, card, after=0)]
+        versions = self._versions(card.identity) or [self.register(model, card, after=0)]
         version = champion if champion in versions else max(versions)
         self._client.set_registered_model_alias(self._name, ALIAS, str(version))
+
+    def note(self, decision: Decision) -> None:
+        for version in self._versions(decision.challenger):
+            for key in ("outcome", "actor", "reason"):
+                self._client.set_model_version_tag(
+                    self._name, str(version), key, getattr(decision, key)
+                )
 
     def erase(self, identities: list[str]) -> None:
         """Delete these challengers' versions and, in the workspace's own registry, their files."""
@@ -101,6 +115,11 @@ class Registry:
                 shutil.rmtree(self._own_folder / "models" / model, ignore_errors=True)
             self._client.delete_model_version(self._name, version.version)
 
-    def _versions(self, card: Card) -> list[int]:
-        query = f"name = '{self._name}' and tags.challenger = '{card.identity}'"
+    def _revision(self) -> dict[str, str]:
+        commit = git(self._workspace, "rev-parse", "HEAD")
+        workspace = {} if commit.returncode else {"workspace_commit": commit.stdout.strip()}
+        return {"rarecast": installed_version("rarecast")} | workspace
+
+    def _versions(self, identity: str) -> list[int]:
+        query = f"name = '{self._name}' and tags.challenger = '{identity}'"
         return [int(found.version) for found in self._client.search_model_versions(query)]

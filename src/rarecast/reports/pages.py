@@ -1,13 +1,19 @@
-"""A table's page, and a lone model's."""
+"""A table's page, a lone model's, and the index of all tables."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rarecast.errors import counted, listing
 from rarecast.files import write_text
-from rarecast.reports.wording import describe_chance, describe_figure
+from rarecast.reports import charts
+from rarecast.reports.wording import (
+    describe_baseline,
+    describe_chance,
+    describe_figure,
+    describe_outcome,
+)
 
 _PAGES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -16,21 +22,22 @@ _PAGES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_PAGES.globals["charts"] = charts
 _PAGES.filters |= {
     "count": "{:,}".format,
     "figure": lambda value: "–" if value is None else f"{value:z.3f}",
-    "percent": lambda share: f"{share:.0%}" if share >= 0.1 else f"{share:.1%}",
+    "percent": lambda share: (
+        f"{share:.{0 if share >= 0.1 or not share else 1 if share >= 0.01 else 2}%}"
+    ),
     "when": lambda moment: f"{moment[:10]} {moment[11:16]} UTC",
     "counted": counted,
     "listing": listing,
+    "describe_baseline": describe_baseline,
+    "describe_outcome": describe_outcome,
     "describe_chance": describe_chance,
     "describe_figure": describe_figure,
 }
 
 
-def write_table_page(path: Path, **content: Any) -> None:
-    write_text(path, _PAGES.get_template("table.html").render(content))
-
-
-def write_model_page(path: Path, **content: Any) -> None:
-    write_text(path, _PAGES.get_template("model.html").render(content))
+def write_page(path: Path, template: Literal["table", "model", "index"], **content: Any) -> None:
+    write_text(path, _PAGES.get_template(f"{template}.html").render(content))

@@ -1,5 +1,6 @@
 """CSV that a spreadsheet opens without running any of it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +11,13 @@ _FORMULA = r"(?s)[=+\-@\t\r].*"
 _SIGNED_NUMBER = r"[-+]\d+(\.\d+)?"
 
 
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    safe = pd.concat([_as_text(values) for _, values in frame.items()], axis=1)
-    header = list(_as_text(pd.Series(frame.columns, dtype="str")))
-    with atomic(path) as scratch:
-        safe.to_csv(scratch, header=header, index=False, lineterminator="\n")
+def write_csv(path: Path, rows: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Pieces are written as they come."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as out:
+        for place, frame in enumerate([rows] if isinstance(rows, pd.DataFrame) else rows):
+            safe = pd.concat([_as_text(values) for _, values in frame.items()], axis=1)
+            header = list(_as_text(pd.Series(frame.columns, dtype="str")))
+            safe.to_csv(out, header=False if place else header, index=False, lineterminator="\n")
 
 
 def _as_text(values: pd.Series) -> pd.Series:

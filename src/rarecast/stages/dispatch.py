@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 
@@ -58,14 +59,16 @@ _STATEFUL = {
     ),
     "promote": Stateful(
         "learning",
-        reads=lambda t: data_files(t.challenger),
+        reads=lambda t: [t.settings, *data_files(t.challenger)],
         writes=lambda t: [t.history],
-        context=lambda t: shared_registry() or t.workspace.registry.exists(),
+        # The day, because a champion grows old with nothing else changing.
+        context=lambda t: [shared_registry() or t.workspace.registry.exists(), str(date.today())],
     ),
     "score": Stateful(
         "store",
         reads=lambda t: [t.checked, t.contents, t.history, t.monitoring],
         writes=lambda t: [*data_files(t.scores), *data_files(t.reports)],
+        context=lambda t: t.workspace.index.exists(),
     ),
 }
 
@@ -99,6 +102,13 @@ def run_stage(stage: str, table: Table) -> None:
             return
         _work(stage, table)
         write_json(note, stamp())
+
+
+def upgrade_store(table: Table) -> None:
+    """The parts of format 1 lack keys, and are made again from data/ before they are read."""
+    if table.checked.exists() and not read_json(table.checked).get("rules"):
+        for stage in ("validate", "features"):
+            run_stage(stage, table)
 
 
 def _work(stage: str, table: Table) -> None:

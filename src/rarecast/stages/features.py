@@ -34,7 +34,7 @@ def features(table: Table) -> None:
     contents.save(table.contents)
 
     write_parquet(table.training, training)
-    recipe = {"settings": definition.model_dump(), "code": code_fingerprint()}
+    recipe = {"settings": definition.for_recipe(), "code": code_fingerprint()}
     if forgotten := Ledger.load(table.ledger).forgotten:
         # No challenger from before a withdrawal may pass for a later one.
         recipe["forgotten"] = digest(forgotten)

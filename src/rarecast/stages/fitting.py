@@ -5,28 +5,31 @@ from typing import Any
 
 from rarecast.classifier.storage import MANIFEST
 from rarecast.errors import SettingsError
-from rarecast.reports.pages import write_model_page
+from rarecast.reports.pages import write_page
 from rarecast.stages.first_file import FirstFile
 from rarecast.stages.learning import classifier, findings, labelled_rows, reported_choice
 from rarecast.workspace.settings import Definition
 
 
 def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
-    """Returns the model's findings."""
+    """`options` are settings, as a table's file has them. Returns the model's findings."""
     if folder.is_file():
         raise SettingsError(f"{folder} is a file. Give -o a folder.")
     if (folder / "index.html").exists() and not (folder / MANIFEST).exists():
         raise SettingsError(f"{folder} holds an index.html of its own. Give -o another folder.")
     # The saved model is given rows as `read_table` has them, so it gets no built features.
-    plain = {"model": options, "calendar": [], "ages": []}
+    plain: dict[str, Any] = options | {"calendar": [], "ages": []}
     settings = Definition.checked(first.settings.model_dump() | plain)
     labelled = first.events.notna()
     if settings.time:
         labelled &= first.frame[settings.time].notna()
     training = first.frame[labelled].assign(**{settings.label: first.events[labelled]})
-    rows = labelled_rows(training.reset_index(drop=True), settings)
+    rows = labelled_rows(training := training.reset_index(drop=True), settings)
     model = classifier(settings).fit_labelled(rows, reported_choice(rows, settings))
     model.save(folder)
-    card = findings(model, rows) | {"rows": len(rows.y), "events": int(rows.y.sum())}
-    write_model_page(folder / "index.html", name=name, model=card, notes=first.notes)
+    card = findings(model, rows, training, settings) | {
+        "rows": len(rows.y),
+        "events": int(rows.y.sum()),
+    }
+    write_page(folder / "index.html", "model", name=name, model=card, notes=first.notes)
     return card

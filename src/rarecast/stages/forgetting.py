@@ -4,6 +4,7 @@ The ledger and the history are marked first, and every later step can be run aga
 """
 
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +50,9 @@ def forget(table: Table, value: str) -> Forgotten:
     searches += [Redaction(s, SideSettings.load(s.settings), column, value.strip()) for s in sides]
 
     with locked(workspace, f"{table.name}.run"), locked(workspace, "workspace"):
-        with locked(workspace, f"{table.name}.learning"), locked(workspace, f"{table.name}.store"):
+        with ExitStack() as locks:
+            for name in ("learning", "history", "store"):
+                locks.enter_context(locked(workspace, f"{table.name}.{name}"))
             done = _erase(table, searches, "entity" if settings.entity else "id")
         cache_data(workspace)
         cache = DvcCache(workspace)
@@ -102,7 +105,7 @@ def _erase(table: Table, searches: list[Redaction], role: str) -> list[str]:
 
 
 def _learners(table: Table, history: History, search: Redaction, role: str) -> set[int]:
-    """A promoted model knows its rows. Of the others, only their files are on record."""
+    """A kept version knows its rows. Of the others, only their files are on record."""
     holding = {holding.received.arrival.hash for holding in search.holdings}
     theirs = row_hashes(pd.Series([search.value, *search.ids], dtype="str").to_frame())
     learners = set()
@@ -124,7 +127,7 @@ def _erase_scores(table: Table, search: Redaction) -> None:
     log = ScoreLog.load(table.score_log)
     kept = {holding.received.arrival.hash: holding.kept for holding in search.holdings}
     for scored in log.files:
-        scores = pd.read_parquet(path := table.scores / f"{scored.hash}.parquet")
+        scores = pd.read_parquet(path := table.scores / scored.stored)
         stays = ~scores["id"].isin(search.ids) if len(scored.id) == 1 else scores["row"] > 0
         if scored.hash in kept:
             stays &= scores["row"].isin(kept[scored.hash])

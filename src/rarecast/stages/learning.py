@@ -10,8 +10,10 @@ from pydantic import TypeAdapter
 from rarecast.augment.selection import Brief
 from rarecast.augment.verdicts import Selection
 from rarecast.classifier.estimator import RareEventClassifier
+from rarecast.classifier.insight import column_importance, logistic_baseline, member_worth
 from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.reliance import reliance
+from rarecast.classifier.subgroups import MOST_GROUPS, subgroups
 from rarecast.classifier.training import choose_augmentation
 from rarecast.errors import TooFewEventsError, counted
 from rarecast.files import read_json
@@ -41,12 +43,16 @@ def labelled_rows(training: pd.DataFrame, settings: Definition) -> Labelled:
     entities = None
     if settings.entity:
         entities = known_entities(training[settings.entity], settings.placeholders)
-    return Labelled.of(training[list(settings.inputs)], y, entities, time, settings.model.rules)
+    return Labelled.of(
+        training[list(settings.inputs)], y, entities, time, settings.model.rules, settings.flagging
+    )
 
 
 def classifier(settings: Definition) -> RareEventClassifier:
     options = settings.model.model_dump()
-    return RareEventClassifier(random_state=options.pop("seed"), **options)
+    return RareEventClassifier(
+        random_state=options.pop("seed"), **options, **vars(settings.flagging)
+    )
 
 
 def reported_choice(
@@ -62,14 +68,42 @@ def as_selection(content: dict[str, Any]) -> Selection:
     return TypeAdapter(Selection).validate_python(content)
 
 
-def findings(model: RareEventClassifier, rows: Labelled) -> dict[str, Any]:
+def findings(
+    model: RareEventClassifier, rows: Labelled, training: pd.DataFrame, settings: Definition
+) -> dict[str, Any]:
     """The part of a model's card that comes from fitting."""
+    held_out, compute = model.held_out_, model.compute()
+    importance = column_importance(rows, model.explainer())
+    grouped = {
+        name: subgroups(training[name], held_out)
+        for name in settings.subgroups or _likely_subgroups(rows.frame, importance)
+    }
+    missing = rows.frame.isna().mean()
     return {
         "threshold": model.threshold_,
+        "flagging": settings.flagging.words,
         "augmentation": model.augmentation_,
         "verdicts": [asdict(verdict) for verdict in model.selection_.verdicts],
         "portraits": model.selection_.portraits,
         "member_weights": model.member_weights_,
+        "member_worth": member_worth(rows, held_out, compute),
         "reliance": reliance(model.model_, rows.frame, rows.y),
+        "importance": importance,
+        "baseline": logistic_baseline(rows, held_out, compute),
+        "subgroups": {
+            name: [asdict(group) for group in groups]
+            for name, groups in grouped.items()
+            if groups or settings.subgroups
+        },
+        "missing": missing[missing > 0].sort_values(ascending=False).round(4).to_dict(),
         "evaluation": asdict(model.evaluate()),
     }
+
+
+def _likely_subgroups(frame: pd.DataFrame, importance: dict[str, float]) -> list[str]:
+    coarse = [
+        n
+        for n, values in frame.items()
+        if values.dtype == "str" and values.nunique() <= MOST_GROUPS
+    ]
+    return sorted(coarse, key=lambda name: -importance.get(name, 0))[:3]

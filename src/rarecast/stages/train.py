@@ -44,21 +44,11 @@ def train(table: Table) -> None:
         write_parquet(
             table.challenger / HELD_OUT, learned_rows(rows, model.held_out_, ids, entities)
         )
-        card = card.model_copy(update=findings(model, rows))
+        card = card.model_copy(update=findings(model, rows, training, settings))
         log.info("%s", describe_figure(card.evaluation["overall"]))
 
     card.save(table.challenger / CARD)
-    write_json(table.build / "metrics.json", _metrics(card))
+    write_json(table.build / "metrics.json", card.metrics)
     # `dvc plots show` refuses a plot with no points.
     curve = card.evaluation.get("curve", [{"recall": 0.0, "precision": 0.0}])
     write_json(table.build / "precision_recall.json", curve)
-
-
-def _metrics(card: Card) -> dict[str, float]:
-    metrics: dict[str, float] = {"rows": card.rows, "events": card.events}
-    if card.evaluation:
-        figure = card.evaluation["overall"]
-        low, high = figure["auprc_interval"]
-        metrics |= {"auprc": figure["auprc"], "auprc_low": low, "auprc_high": high}
-        metrics |= {"chance": figure["chance_auprc"], "brier": card.evaluation["brier"]}
-    return metrics

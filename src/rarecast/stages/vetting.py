@@ -7,7 +7,7 @@ from rarecast.files import file_digest
 from rarecast.stages.dispatch import run_stage
 from rarecast.stages.examining import Examination
 from rarecast.stages.intake import reading_rules
-from rarecast.stages.status import write_report
+from rarecast.stages.reporting import write_report
 from rarecast.store.manifest import Checked, CheckedFile, checked_files
 from rarecast.validation.loading import labels_beside
 from rarecast.workspace.ledger import Admission, Arrival, Ledger, Override

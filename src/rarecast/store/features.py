@@ -124,7 +124,7 @@ def with_date_features(frame: pd.DataFrame, definition: Definition) -> pd.DataFr
         built[age] = (moments(frame[definition.time]) - moments(frame[name])) / MICROSECONDS_A_DAY
     built = pd.DataFrame(built, index=frame.index)
     whole = pd.concat([frame.drop(columns=list(built), errors="ignore"), built], axis=1)
-    return whole[[*definition.roles, *definition.inputs]]
+    return whole[definition.table_columns]
 
 
 def _as_kinds(frame: pd.DataFrame, kinds: dict[str, Kind]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Which files have been scored. Each one's scores lie beside this log, named by its hash."""
+"""The log of scores. Each entry's rows lie beside it, with the features that they were given."""
 
 from typing import Any
 
@@ -6,36 +6,40 @@ from pydantic import BaseModel
 
 from rarecast.workspace.records import Record
 
+# Users' columns are stored under these, so that none can clash with a score's own.
+FEATURE, KEPT = "feature ", "kept "
+
 
 class ScoredFile(BaseModel):
+    """One version's scores for rows of one file."""
+
     file: str
     hash: str
     id: list[str]  # the id columns' names
+    stored: str
     ranked: str  # the list for people, under the table's reports
     rows: int
     flagged: int
     model_version: int
     threshold: float
     scored_at: str
+    rescored_by: str | None = None
 
     @staticmethod
     def id_keys(count: int) -> list[str]:
-        """What the id columns are stored as, so that none can clash with a score's."""
         return ["id", *(f"id {place}" for place in range(2, count + 1))][:count]
-
-    @property
-    def headings(self) -> dict[str, str]:
-        return dict(zip(self.id_keys(len(self.id)), self.id, strict=True))
 
 
 class ScoreLog(Record):
     FORMAT = 2
 
     files: list[ScoredFile] = []
+    passed: list[str] = []  # hashes of the files that need no more scores
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """Format 1 had at most one id column."""
+        """Format 1 had at most one id column, and one entry for each file."""
         for file in content["files"]:
             file["id"] = [file["id"]] if file["id"] else []
-        return content
+            file["stored"] = f"{file['hash']}.parquet"
+        return content | {"passed": [file["hash"] for file in content["files"]]}

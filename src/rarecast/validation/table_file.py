@@ -53,6 +53,12 @@ negative: {_names(settings.negative)}
 # Never learned from. Add any column that is not yet known when a row is scored.
 drop:{_dropped(settings.drop, reasons)}
 
+# The threshold has the best F1, unless one of these is set.
+# costs: {{false_alarm: 10, miss: 500}}
+# review_budget: 200/day
+# min_recall: 0.8
+# approval: true  # a winner waits for `rarecast promote`
+
 model:
   preset: {settings.model.preset}  # or best, slim, paper
   augmentation: {settings.model.augmentation}  # or none, or a method such as copula

@@ -56,6 +56,10 @@ class Workspace:
     def registry(self) -> Path:
         return self.store / "mlflow.db"
 
+    @property
+    def index(self) -> Path:
+        return self.root / "reports" / "index.html"
+
     def table_names(self) -> list[str]:
         from rarecast.workspace.yaml_files import read_yaml
 

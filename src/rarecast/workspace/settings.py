@@ -6,11 +6,13 @@ from pydantic import Field, model_validator
 
 from rarecast.classifier.options import Augmentation
 from rarecast.errors import SettingsError, suggestion
+from rarecast.metrics.thresholds import ThresholdRule
 from rarecast.models.design import Device, LossName, Preset, Seriation
 from rarecast.tables.codec import Kind
 from rarecast.tables.labels import label_key
 from rarecast.tables.schema import Schema
 from rarecast.workspace.feature_settings import ARITHMETIC, CalendarPart, Feature, Join, Window
+from rarecast.workspace.policy import Policy
 from rarecast.workspace.sections import Names, Section, Span, Text, span_length
 from rarecast.workspace.sources import SideSettings, Source, require_distinct
 
@@ -27,7 +29,7 @@ class ModelSettings(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class TableSettings(Source):
+class TableSettings(Source, Policy):
     label: Text
     positive: Text
     negative: Names = []
@@ -41,6 +43,11 @@ class TableSettings(Source):
     calendar: list[CalendarPart] = []
     ages: Names = []
     features: list[Feature] = []
+    costs: dict[str, float] | None = None
+    review_budget: Text | None = None
+    min_recall: float | None = None
+    subgroups: Names = []
+    keep: Names = []
     model: ModelSettings = ModelSettings()
 
     @model_validator(mode="after")
@@ -89,6 +96,23 @@ class TableSettings(Source):
                     raise ValueError(f"{window.column!r} is no number, so it has no {min(wrong)}.")
         return self
 
+    @model_validator(mode="after")
+    def _use_consistent(self) -> Self:
+        if self.flagging.review_budget:
+            self.flagging.review_share(1 if self.is_dated else None)
+        self._require_columns("keep", self.keep)
+        if self.floors.subgroup_recall and not self.subgroups:
+            raise ValueError("floors.subgroup_recall needs subgroups: the columns to group by.")
+        return self
+
+    @property
+    def flagging(self) -> ThresholdRule:
+        return ThresholdRule(self.costs, self.review_budget, self.min_recall)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
+
     @property
     def is_dated(self) -> bool:
         return self.time in self.columns.date
@@ -125,6 +149,7 @@ class TableSettings(Source):
         sources = [name for feature in self.features for name in feature.by]
         sources += [window.column for window in self.windows if window.column]
         sources += [name for name in self.ages if name in self.columns.date]
+        sources += [name for name in self.subgroups if name in self.columns.kinds]
         kinds, keys = self.reading.kinds, self.keys
         return self.own | {name: kinds[name] for name in sources if name not in keys}
 
@@ -159,6 +184,9 @@ class Definition(TableSettings):
         for name in self.ages:
             if kinds.get(name) != "date":
                 raise ValueError(f"ages names {name!r}, which is no date column.")
+        for name in self.subgroups:
+            if name not in kinds:
+                raise ValueError(f"subgroups names {name!r}, no column. {suggestion(name, kinds)}")
         return self
 
     def _derived(self) -> list[tuple[str, Kind, list[str]]]:
@@ -187,6 +215,25 @@ class Definition(TableSettings):
         kinds = self.reading.kinds
         own = {name: kinds[name] for name in self.own}
         return own | {name: kind for name, kind, _ in self._derived()}
+
+    @property
+    def table_columns(self) -> list[str]:
+        """Of the training table, but for the label. A dropped column may be a subgroup."""
+        return list(dict.fromkeys([*self.roles, *self.inputs, *self.subgroups]))
+
+    def only_built(self) -> Self:
+        """The joins and windows, and no other input."""
+        nothing = {"drop": list(self.columns.kinds), "calendar": [], "ages": [], "subgroups": []}
+        return self.model_copy(update=nothing)
+
+    def for_recipe(self) -> dict[str, Any]:
+        """Without the settings whose change should retrain nothing."""
+        return self.model_dump(exclude={*Policy.model_fields, "keep", "expectations"})
+
+    @property
+    def use(self) -> tuple[ThresholdRule, list[str]]:
+        """What the user asked of a model, other than its ranking."""
+        return self.flagging, self.subgroups
 
     def sources(self, inputs: set[str]) -> set[str]:
         """The table's columns that these inputs come from."""

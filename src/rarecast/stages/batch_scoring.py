@@ -1,0 +1,112 @@
+"""Appends scores for stored rows, and writes the ranked list for each batch."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyarrow import parquet
+
+from rarecast.errors import SettingsError, counted, suggestion
+from rarecast.reports.spreadsheet import write_csv
+from rarecast.stages.champion import Version
+from rarecast.stages.reporting import write_report
+from rarecast.store.features import FeatureStore
+from rarecast.store.opening import opened
+from rarecast.store.parts import write_parquet
+from rarecast.store.scores import FEATURE, KEPT, ScoredFile, ScoreLog
+from rarecast.workspace.locks import locked
+from rarecast.workspace.paths import Table
+from rarecast.workspace.records import actor, now
+
+log = logging.getLogger(__name__)
+
+# In each list the top rows get reasons, flagged or not, and the flagged ones up to a point.
+_ALWAYS_EXPLAINED, _MOST_EXPLAINED = 10, 1000
+
+
+def score_rows(
+    version: Version, store: FeatureStore, rows: pd.DataFrame, done: ScoreLog, by: str | None = None
+) -> None:
+    """Adds an entry to `done` for each file that the rows come from. The caller saves it."""
+    table, settings = version.table, store.definition
+    with opened(table, version.definition) as own:
+        frame = own.inputs(rows)[list(version.definition.inputs)]
+    ids = store.stored(rows, settings.id).set_axis(ScoredFile.id_keys(len(settings.id)), axis=1)
+    kept = store.stored(rows, [name for name in settings.keep if name not in settings.id])
+    scores = pd.concat([ids.assign(row=rows["row"].to_numpy()), version.scores(frame)], axis=1)
+    parts = rows["part"].to_numpy()
+    rank = scores["probability"].groupby(parts).rank(method="first", ascending=False)
+    explained = rank <= np.where(scores["flag"], _MOST_EXPLAINED, _ALWAYS_EXPLAINED)
+    reasons = version.reasons(frame, explained.to_numpy())
+    whole = pd.concat([scores, reasons, kept.add_prefix(KEPT), frame.add_prefix(FEATURE)], axis=1)
+    version.log_unseen()
+
+    for part, batch in whole.groupby(parts):
+        file = store.rows.log.files[part]
+        earlier = sum(entry.hash == file.hash for entry in done.files)
+        again = f"-{earlier + 1}" if earlier else ""
+        entry = ScoredFile(
+            file=file.file,
+            hash=file.hash,
+            id=settings.id,
+            stored=f"{file.hash}{again}.parquet",
+            ranked=f"scores/{Path(file.file).stem[:100]}-{file.hash[:6]}{again}.csv",
+            rows=len(batch),
+            flagged=int(batch["flag"].sum()),
+            model_version=version.number,
+            threshold=version.model.threshold_,
+            scored_at=now(),
+            rescored_by=by,
+        )
+        write_parquet(table.scores / entry.stored, batch)
+        done.files.append(entry)
+        log.info(
+            "scored %s of %s and flagged %s: %s",
+            counted(entry.rows, "row"),
+            file.file,
+            f"{entry.flagged:,}",
+            table.shown(table.reports / entry.ranked),
+        )
+
+
+def write_ranked_lists(table: Table, done: ScoreLog) -> None:
+    """They are reports: deleted ones come back from the store."""
+    for entry in done.files:
+        if (ranked := table.reports / entry.ranked).exists():
+            continue
+        stored = parquet.ParquetFile(table.scores / entry.stored)
+        names = [name for name in stored.schema_arrow.names if not name.startswith(FEATURE)]
+        rows = (
+            stored.read(names)
+            .to_pandas()
+            .sort_values("probability", ascending=False, kind="stable")
+        )
+        rows.insert(names.index("model_version") + 1, "threshold", entry.threshold)
+        rows.insert(
+            names.index("model_version") + 2, "file", pd.Series(entry.file, rows.index, "str")
+        )
+        headings = dict(zip(entry.id_keys(len(entry.id)), entry.id, strict=True))
+        write_csv(ranked, rows.rename(columns=lambda n: headings.get(n) or n.removeprefix(KEPT)))  # noqa: B023
+
+
+def rescore(table: Table, file: str | None) -> int:
+    """The champion's scores for a file's rows or, by default, for all that are not learned from."""
+    champion = Version.champion(table)
+    with locked(table.workspace, f"{table.name}.store"):
+        with opened(table) as store:
+            chosen = np.isnan(store.labels())
+        if file is not None:
+            hashes = {known.file: known.hash for known in store.rows.log.files}
+            if (content := hashes.get(file) or hashes.get(Path(file).name)) is None:
+                raise SettingsError(
+                    f"{table.name} has no stored file {file!r}. {suggestion(file, hashes)}"
+                )
+            chosen = store.rows.from_files({content}).to_numpy()
+        if chosen.any():
+            done = ScoreLog.load(table.score_log)
+            score_rows(champion, store, store.rows.current[chosen], done, actor())
+            done.save(table.score_log)
+            write_ranked_lists(table, done)
+            write_report(table)
+    return int(chosen.sum())

@@ -1,0 +1,45 @@
+"""Gathers what a table's page and the index of all tables show."""
+
+from typing import Any
+
+from rarecast.errors import RarecastError
+from rarecast.registry.history import CARD, Card, History
+from rarecast.stages.status import table_status
+from rarecast.store.alerts import Monitoring
+from rarecast.store.manifest import checked_files
+from rarecast.store.scores import ScoreLog
+from rarecast.workspace.locks import locked
+from rarecast.workspace.paths import Table, Workspace
+
+
+def write_report(table: Table) -> None:
+    """The champion's page; while there is none, that of the challenger that was refused."""
+    from rarecast.reports.pages import write_page
+
+    # Of two writers, the later one must also have read later.
+    with locked(table.workspace, "reports"):
+        history = History.load(table.history)
+        folder = table.challenger if history.champion is None else table.model(history.champion)
+        card = Card.of(folder) if (folder / CARD).exists() else None
+        write_page(
+            table.report,
+            "table",
+            status=table_status(table),
+            model=card.model_dump() if card and not card.untrained else None,
+            crowning=history.crowning and history.crowning.shown(),
+            decisions=[decision.shown() for decision in history.decisions],
+            batches=Monitoring.load(table.monitoring).batches,
+            scored=ScoreLog.load(table.score_log).files,
+            files=checked_files(table),
+        )
+        write_page(table.workspace.index, "index", tables=_summaries(table.workspace))
+
+
+def _summaries(workspace: Workspace) -> list[dict[str, Any]]:
+    summaries = []
+    for table in workspace.tables():
+        try:
+            summaries.append(table_status(table))
+        except RarecastError:
+            summaries.append({"table": table.name, "damaged": True})
+    return summaries
