@@ -109,14 +109,13 @@ def _judge(
 
 def _binned(before: np.ndarray, after: np.ndarray, ordered: bool) -> list[np.ndarray]:
     """Bin 0 is missing. Levels that the reference lacks share a bin with its rarest."""
-    known = before[np.isfinite(before)]
-    edges = np.unique(
-        np.quantile(known, np.linspace(0, 1, _BINS), method="lower") if known.size else []
-    )
+    known = np.sort(before[np.isfinite(before)])
+    edges = np.unique(known[np.linspace(0, len(known) - 1, _BINS * bool(known.size)).astype(int)])
 
     def bins(values: np.ndarray) -> np.ndarray:
         if ordered:  # A value on an edge has a bin of its own, so ties are told apart.
-            return np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
+            below, up_to = edges[:, None] < values, edges[:, None] <= values
+            return below.sum(axis=0, dtype=np.int8) + up_to.sum(axis=0, dtype=np.int8)
         return np.where(values == UNKNOWN, _MOST_LEVELS, np.minimum(values, _MOST_LEVELS))
 
     return [np.where(np.isfinite(v), bins(v) + 1, 0).astype(int) for v in (before, after)]
@@ -126,9 +125,10 @@ def _window_counts(bins: np.ndarray, window: int | None, size: int) -> np.ndarra
     """Counts for consecutive stretches of the reference; none if it has no order."""
     if window is None:
         return np.zeros((0, size))
-    stretches = np.array_split(bins, max(_FEWEST_WINDOWS, len(bins) // window))
-    stretches = stretches[:: 1 + len(stretches) // _MOST_WINDOWS]
-    return np.array([np.bincount(stretch, minlength=size) for stretch in stretches])
+    count = max(_FEWEST_WINDOWS, len(bins) // window)
+    stretch = np.arange(len(bins)) * count // len(bins)
+    counts = np.bincount(stretch * size + bins, minlength=count * size).reshape(count, size)
+    return counts[:: 1 + count // _MOST_WINDOWS]
 
 
 def _gap(was: np.ndarray, now: np.ndarray, ordered: bool) -> np.ndarray:

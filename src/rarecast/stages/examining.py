@@ -23,7 +23,7 @@ from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.sources import Source
 
-_CELLS_FOR_RANGES = 10_000_000
+_CELLS_FOR_RANGES = 3_000_000
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ def code_fingerprint() -> str:
     return digest(b"\0".join(path.read_bytes() for path in sources))
 
 
+@cache
 def library_versions() -> dict[str, str]:
     from importlib.metadata import version
 
