@@ -50,6 +50,25 @@ def kinds(status):
     return [alert["kind"] for alert in status["alerts"]]
 
 
+def with_new_cause(rows):
+    return rows.assign(failed=rows["failed"] | (rows["flow"] > 56))
+
+
+def scores(site, rows, **options):
+    from rarecast.stages.file_scoring import score_file
+
+    rows.to_csv(source := site.root / "rows.csv", index=False)
+    score_file(site.table, source, target := site.root / "scores.csv", **options)
+    return pd.read_csv(target, dtype={"lot": str}, float_precision="round_trip")
+
+
+def registry_alias(site):
+    import mlflow
+
+    client = mlflow.MlflowClient(f"sqlite:///{site.workspace.registry}")
+    return int(client.get_model_version_by_alias("lots", "champion").version)
+
+
 def features_and_label(count=400, seed=0):
     rows = lots(count, seed).drop(columns="lot")
     return rows, rows.pop("failed")
@@ -125,13 +144,29 @@ class Site:
         return self.run("monitor")
 
     def run(self, until="score"):
+        """As DVC would, this skips the pure stages when their inputs are the same."""
         from rarecast.stages.dispatch import run_stage
         from rarecast.stages.running import stage_names
 
         stages = stage_names(self.workspace)
         for stage in stages[: stages.index(until) + 1]:
+            if stage in ("augment", "train") and self._is_trained():
+                continue
             run_stage(stage, self.table)
         return self.status()
+
+    def _is_trained(self):
+        from rarecast.files import file_digest, read_json
+        from rarecast.registry.history import CARD, Card
+
+        table = self.table
+        if not (table.challenger / CARD).exists():
+            return False
+        card = Card.of(table.challenger)
+        return (card.recipe, card.training_hash) == (
+            read_json(table.recipe),
+            file_digest(table.training),
+        )
 
     def status(self):
         from rarecast.stages.status import table_status

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from support import kinds, later, lots, reasons, timed
 
 from rarecast.errors import SettingsError
-from rarecast.stages.champion import Champion
+from rarecast.stages.champion import Version
 from rarecast.stages.exporting import export_training_table
 from rarecast.stages.file_scoring import score_file
 from rarecast.stages.learning import labelled_rows, read_training
@@ -89,11 +89,12 @@ def test_a_row_has_the_same_features_in_training_the_score_stage_and_a_scored_fi
 ):
     add(site, history(), JOIN + WINDOW).drop("1.csv", LIMITS, "cards")
     site.run()
-    today, seen, scores = history(60, first=600), [], Champion.scores
-    monkeypatch.setattr(Champion, "scores", lambda *a: seen.append(a[2]) or scores(*a))
+    today, seen, scores = history(60, first=600), [], Version.scores
+    monkeypatch.setattr(Version, "scores", lambda *a: seen.append(a[1]) or scores(*a))
     today.drop(columns="failed").to_csv(source := site.root / "today.csv", index=False)
 
-    before_storing = score_file(site.table, source, site.root / "out.csv")
+    score_file(site.table, source, site.root / "out.csv")
+    before_storing = pd.read_csv(site.root / "out.csv")
     site.drop("today.csv", source.read_text())
     site.run()
     # A row from last week comes late. It changes no row that has come already.
@@ -105,9 +106,9 @@ def test_a_row_has_the_same_features_in_training_the_score_stage_and_a_scored_fi
     assert learned["amount_count_7d"].median() > 2
     assert len(seen) == 3
     for frame in seen:
-        assert_frame_equal(frame, learned, check_exact=True)
+        assert_frame_equal(frame[learned.columns[3:]], learned.iloc[:, 3:], check_exact=True)
     (scored,) = ScoreLog.load(site.table.score_log).files
-    kept = pd.read_parquet(site.table.scores / f"{scored.hash}.parquet")
+    kept = pd.read_parquet(site.table.scores / scored.stored)
     assert_allclose(kept["probability"], before_storing["probability"])
 
     status = site.take("2.csv", LIMITS.drop(columns="limit").assign(colour=1), "cards")

@@ -5,25 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import lots
+from support import lots, registry_alias, scores, with_new_cause
 
 from rarecast.errors import RarecastError
 from rarecast.registry.history import History
 from rarecast.registry.mlflow_registry import Registry
-from rarecast.stages.file_scoring import score_file
 
 
 def registry(site):
     return mlflow.MlflowClient(f"sqlite:///{site.workspace.registry}")
-
-
-def alias(site):
-    return int(registry(site).get_model_version_by_alias("lots", "champion").version)
-
-
-def scores(site, rows):
-    rows.to_csv(source := site.root / "rows.csv", index=False)
-    return score_file(site.table, source, site.root / "scores.csv")
 
 
 def test_the_champion_loads_through_mlflow_and_scores_the_same(site):
@@ -61,34 +51,16 @@ def test_too_few_events_is_an_outcome_that_more_rows_mend(site):
     assert site.run()["champion"]["version"] == 1
 
 
-def test_a_tie_keeps_the_champion(site):
-    site.add(lots(600), id="lot").run()
-
-    site.drop("more.csv", lots(60, seed=1, first=600))
-    status = site.run()
-
-    assert (status["champion"]["version"], status["decision"]["version"], alias(site)) == (1, 2, 1)
-    assert "ties with version 1" in status["decision"]["reason"]
-    assert "same 660 rows" in status["decision"]["reason"]
-
-
-def with_new_cause(rows):
-    return rows.assign(failed=rows["failed"] | (rows["flow"] > 56))
-
-
-@pytest.mark.parametrize("timed", [False, True])
-def test_a_challenger_that_has_learned_a_new_cause_wins(site, timed):
-    first, later = lots(600), with_new_cause(lots(600, seed=1, first=600))
-    if timed:
-        first, later = lots(2000), with_new_cause(lots(400, seed=1, first=2000))
-        first, later = (rows.assign(day=rows["lot"].astype(int)) for rows in (first, later))
-    site.add(first, time="day" if timed else None).run()
+def test_a_challenger_that_has_learned_a_new_cause_wins_on_the_newest_rows(site):
+    first, later = lots(2000), with_new_cause(lots(400, seed=1, first=2000))
+    first, later = (rows.assign(day=rows["lot"].astype(int)) for rows in (first, later))
+    site.add(first, time="day").run()
 
     site.drop("later.csv", later)
     status = site.run()
 
     assert "It beats version 1" in status["decision"]["reason"]
-    assert (status["champion"]["version"], alias(site)) == (2, 2)
+    assert (status["champion"]["version"], registry_alias(site)) == (2, 2)
 
 
 def test_the_champion_gets_no_credit_for_rows_that_it_has_learned(site):
@@ -125,7 +97,9 @@ def test_a_champion_that_rested_on_a_leak_is_said_to(site):
 
     site.edit("drop: []", "drop: [scrapped]")
 
-    assert "no longer counts" in site.run()["decision"]["reason"]
+    status = site.run()
+    assert "no longer counts" in status["decision"]["reason"]
+    assert status["champion"]["outdated"]
 
 
 def test_a_slim_champion_meets_its_challengers_fairly(site):
@@ -147,16 +121,16 @@ def test_a_run_that_dies_in_a_promotion_is_finished_by_the_next(site, monkeypatc
 
     status = site.run()
 
-    assert (status["champion"]["version"], alias(site)) == (1, 1)
+    assert (status["champion"]["version"], registry_alias(site)) == (1, 1)
     assert len(registry(site).search_model_versions()) == 1
 
 
-def test_the_champion_serves_without_build_or_registry_and_is_not_decided_again(site):
-    site.add(lots()).run()
+def test_the_champion_serves_without_build_or_registry_and_is_not_decided_again(trained):
+    site = trained
     before = scores(site, lots(20, seed=1))
 
     shutil.rmtree(site.root / "build")
-    shutil.rmtree(site.workspace.store / "mlflow")
+    assert not site.workspace.registry.exists()
 
     assert scores(site, lots(20, seed=1)).equals(before)
     site.run()

@@ -8,8 +8,8 @@ import pytest
 from support import lots
 
 from rarecast.errors import DataError, SettingsError
+from rarecast.stages.acknowledging import acknowledge
 from rarecast.stages.file_scoring import score_file
-from rarecast.stages.status import acknowledge
 from rarecast.store.scores import ScoreLog
 
 
@@ -71,8 +71,8 @@ def test_unlabelled_rows_are_scored_once_and_ranked(site):
     assert batch(1).set_index("lot")["heat"][ranked["lot"][:5]].min() > 1
 
 
-def test_a_score_file_keeps_order_and_ids_and_runs_no_formula(site, caplog):
-    site.add(lots(), id="lot").run()
+def test_a_score_file_keeps_order_and_ids_and_runs_no_formula(trained, caplog):
+    site = trained
     rows = batch(1, 5).assign(
         lot=["007", "07", "7", "=1+1", "-5"], heat=[3, -3, 3, -3, 3], tool="C"
     )
@@ -126,7 +126,9 @@ def test_an_empty_row_shifts_no_other_row_s_number(site):
     site.add(lots()).run()
     batch(1, 3).reindex([0, -1, 1, 2]).to_csv(source := site.root / "rows.csv", index=False)
 
-    assert score_file(site.table, source, site.root / "out.csv")["row"].tolist() == [1, 3, 4]
+    score_file(site.table, source, site.root / "out.csv")
+
+    assert pd.read_csv(site.root / "out.csv")["row"].tolist() == [1, 3, 4]
 
 
 def test_an_output_replaces_neither_received_rows_nor_a_folder(site):

@@ -24,7 +24,7 @@ def test_absent_columns_are_missing_with_one_alert_unless_the_champion_relies_on
     assert kinds(status) == ["quarantine", "columns"]
     assert status["alerts"][1]["columns"] == ["flow", "grade"]
     assert site.training()[["flow", "grade"]].isna().sum().tolist() == [80, 40]
-    assert len(score_file(site.table, site.table.data / "2.csv", site.root / "out.csv")) == 40
+    assert score_file(site.table, site.table.data / "2.csv", site.root / "out.csv")[0] == 40
 
     before = site.table.training.read_bytes()
     shutil.rmtree(site.table.store)

@@ -49,7 +49,7 @@ def test_from_a_wheel_the_demo_shows_scores_an_alert_and_a_promotion(tmp_path):
         assert (root / name).read_text() == committed
 
     shell(root, scripts / "rarecast", "demo", "next-day")
-    assert shell(root, "dvc", "repro", **only_the_wheel).count(": scored ") == 3
+    assert shell(root, "dvc", "repro", **only_the_wheel).count(": scored ") == 6
     assert states(root)["clinical"]["champion"]["version"] == 2
     assert not any(state["alerts"] for state in states(root).values())
 

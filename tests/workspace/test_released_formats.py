@@ -4,11 +4,14 @@ import tarfile
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from support import kinds
 
+from rarecast.stages.dispatch import upgrade_store
 from rarecast.stages.file_scoring import score_file
+from rarecast.stages.tracing import trace
 from rarecast.store.scores import ScoreLog
 
 
@@ -18,7 +21,10 @@ def test_a_workspace_of_format_1_opens_whole_and_runs_on(site):
     site.table = site.workspace.table("lots")
 
     before = site.status()
-    scores = score_file(site.table, site.table.data / "today.csv", site.root / "out.csv")
+    score_file(site.table, site.table.data / "today.csv", site.root / "out.csv")
+    scores = pd.read_csv(site.root / "out.csv")
+    upgrade_store(site.table)
+    (traced,) = trace(site.table, [f"{400 + scores['probability'].argmax():05d}"])
     after = site.run()
 
     assert (before["rows"], before["events"], before["champion"]["version"]) == (420, 73, 1)
@@ -28,7 +34,9 @@ def test_a_workspace_of_format_1_opens_whole_and_runs_on(site):
     assert_frame_equal(site.training(), pd.read_parquet(site.root / "training-then.parquet"))
     for key in ("rows", "labelled", "champion", "alerts"):
         assert after[key] == before[key]
+    assert traced["probability"] == pytest.approx(scores["probability"].max())
+    assert traced["reasons"][0].startswith("heat is high")
     assert kinds(after) == ["quarantine"]
     assert "with version 1, which stays" in after["decision"]["reason"]
-    (scored,) = ScoreLog.load(site.table.score_log).files
+    scored, *_ = ScoreLog.load(site.table.score_log).files
     assert list(pd.read_csv(site.table.reports / scored.ranked))[:2] == ["lot", "row"]

@@ -48,10 +48,14 @@ def bring_into_line(table: Table, history: History, registry: Registry) -> None:
         registry.erase([d.challenger for d in history.decisions if d.version in gone])
         for version in gone:
             shutil.rmtree(table.model(version), ignore_errors=True)
+    _point_alias(table, history, registry)
+    registry.note(history.decisions[-1])
+
+
+def _point_alias(table: Table, history: History, registry: Registry) -> None:
     if history.champion is not None:
         champion = table.model(history.champion)
         registry.reconcile(history.champion, champion / MODEL, Card.of(champion))
-    registry.note(history.decisions[-1])
 
 
 def _is_due(history: History, card: Card, terms: str) -> bool:
@@ -67,6 +71,8 @@ def _keep(
     table: Table, history: History, card: Card, registry: Registry, decision: Decision
 ) -> None:
     """Every version is kept, so that a person can promote one that the pipeline did not."""
+    # A new registry numbers from 1, so the champion goes first.
+    _point_alias(table, history, registry)
     versions = {d.challenger: d.version for d in history.decisions if d.version is not None}
     decision.version = versions.get(card.identity) or registry.register(
         table.challenger / MODEL, card, after=max(versions.values(), default=0)
