@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 from support import kinds, later, lots, reasons, timed
 
+from rarecast.stages.adding import add_table
 from rarecast.stages.inbox import SECONDS_TO_FINISH, empty_inbox
 from rarecast.stages.vetting import accept_file
 from rarecast.store.alerts import Monitoring
 from rarecast.store.scores import ScoreLog
+from rarecast.validation.drafting import Wishes
+from rarecast.workspace.paths import Table
 
 
 def prepared(rows, has_id):
@@ -164,3 +167,30 @@ def test_a_half_written_file_waits_in_the_inbox_but_not_for_ever(site):
 
     empty_inbox(site.table)
     assert sorted(path.name for path in inbox.iterdir()) == ["cut.csv", "empty.csv"]
+
+
+def test_labels_beside_a_file_stay_with_that_file(site, tmp_path):
+    def pair(folder, rows, *names):
+        written(folder / names[0], rows.drop(columns=["lot", "failed"]).to_csv(index=False))
+        written(folder / names[1], rows[["failed"]].to_csv(index=False))
+        return rows
+
+    sent = [pair(tmp_path, lots(), "x.csv", "y.csv")]
+    site.table = Table(site.workspace, "lots")
+    add_table(site.table, tmp_path / "x.csv", Wishes("failed", labels=str(tmp_path / "y.csv")))
+    # An old name, names with dots, and labels that are the same bytes as another day's.
+    for day, (stem, events) in enumerate([("x", 1), ("d.1", 2), ("d.2", 3), ("x", 0), ("x", 0)]):
+        rows = later(10, 1000 * (day + 1)).assign(failed=(np.arange(10) < events).astype(int))
+        sent.append(pair(site.table.inbox, rows, f"{stem}.csv", f"{stem}_labels.txt"))
+        empty_inbox(site.table)
+    pair(site.table.inbox, later(0), "x.csv", "x_labels.txt")
+    written(site.table.inbox / "x_labels.txt", "")
+    empty_inbox(site.table)
+
+    assert site.run("features")["quarantined"] == []
+    stored, expected = (
+        rows.sort_values(["heat", "flow"])["failed"].tolist()
+        for rows in (site.training(), pd.concat(sent))
+    )
+    assert stored == expected
+    assert len(list(site.table.inbox.iterdir())) == 2

@@ -13,11 +13,11 @@ from rarecast.tables.pairing import attach, beside_labels, read_labels
 from rarecast.tables.reading import naming, read_cells
 from rarecast.tables.schema import find_column, name_key
 from rarecast.validation.drafting import Wishes, draft_settings
-from rarecast.validation.loading import beside_stem
+from rarecast.workspace.file_names import LABELS_BESIDE, labels_name
 from rarecast.workspace.paths import data_files
 from rarecast.workspace.records import now
 from rarecast.workspace.settings import TableSettings
-from rarecast.workspace.sources import LABELS_BESIDE, FileSettings
+from rarecast.workspace.sources import FileSettings
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _from_file(path: Path, wishes: Wishes) -> _Gathered:
             whole.drop(columns=ignored) if ignored != added else whole, file, files, [], []
         )
     else:
-        files[beside_stem(path) + "".join(second.suffixes)] = second
+        files[labels_name(path, second)] = second
         file = file.model_copy(update={"labels": LABELS_BESIDE})
     return _Gathered(whole, file, files, added, [])
 

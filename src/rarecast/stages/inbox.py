@@ -3,13 +3,18 @@
 import logging
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
 from rarecast.errors import CutShortError, DataError
 from rarecast.files import file_digest
+from rarecast.workspace.file_names import labels_name
 from rarecast.workspace.paths import Table, data_files
 from rarecast.workspace.receiving import receive
+
+if TYPE_CHECKING:
+    from rarecast.workspace.sources import FileSettings
 
 log = logging.getLogger(__name__)
 
@@ -24,18 +29,35 @@ def empty_inbox(table: Table) -> None:
         return
     youngest = min(map(_age, states))
     time.sleep(min(max(_SECONDS_TO_SETTLE - youngest, 0), _SECONDS_TO_SETTLE))
-    in_use = _open_for_writing()
-    for source, state in states.items():
-        if _state(source) != state or str(source.resolve()) in in_use or _may_go_on(table, source):
+    in_use, file = _open_for_writing(), _file_settings(table)
+    waiting = {
+        source
+        for source, state in states.items()
+        if _state(source) != state or str(source.resolve()) in in_use or _may_go_on(source, file)
+    }
+    pairs = file.labels_among(states)
+    label_files = set(pairs.values())
+    for source in (source for source in states if source not in label_files):
+        if not waiting.isdisjoint((source, labels := pairs.get(source))):
             log.info("%s is still being written, and waits", table.shown(source))
-            continue
-        stored = set(data_files(table.data))
-        target = receive(table, source, source.name)
-        if file_digest(source) == file_digest(target):
-            source.unlink()
-            log.info("received %s", table.shown(target))
-        elif target not in stored:
-            target.unlink()
+        elif not _move(table, source, labels):
+            log.info("%s changed as it was copied, and waits", table.shown(source))
+
+
+def _move(table: Table, source: Path, labels: Path | None) -> bool:
+    """A file's labels take its new name with them, and neither leaves before both are copied."""
+    stored = set(data_files(table.data))
+    copies = {source: receive(table, source, source.name)}
+    if labels:
+        copies[labels] = receive(table, labels, labels_name(copies[source], labels))
+    if any(file_digest(original) != file_digest(copy) for original, copy in copies.items()):
+        for copy in set(copies.values()) - stored:
+            copy.unlink()
+        return False
+    for original, copy in copies.items():
+        original.unlink()
+        log.info("received %s", table.shown(copy))
+    return True
 
 
 def _state(path: Path) -> tuple[int, int] | None:
@@ -56,18 +78,22 @@ def _open_for_writing() -> set[str]:
     }
 
 
-def _may_go_on(table: Table, source: Path) -> bool:
-    if _age(source) > SECONDS_TO_FINISH:
-        return False
-    # pandas is loaded only for a fresh file, and never while Airflow parses the DAGs.
-    from rarecast.tables.layout import Layout
-    from rarecast.tables.reading import read_cells
+def _file_settings(table: Table) -> "FileSettings":
+    # pandas is loaded only when there is a file, and never while Airflow parses the DAGs.
     from rarecast.workspace.sources import FileSettings
     from rarecast.workspace.yaml_files import read_yaml
 
     file = read_yaml(table.settings).get("file") if table.settings.exists() else None
+    return FileSettings.checked(file or {})
+
+
+def _may_go_on(source: Path, file: "FileSettings") -> bool:
+    if _age(source) > SECONDS_TO_FINISH:
+        return False
+    from rarecast.tables.reading import read_cells
+
     try:
-        read_cells(source, FileSettings.checked(file).layout if file else Layout())
+        read_cells(source, file.layout)
     except DataError as error:
         return isinstance(error, CutShortError)
     return False

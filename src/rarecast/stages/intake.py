@@ -10,7 +10,7 @@ from rarecast.errors import counted
 from rarecast.files import digest, file_digest
 from rarecast.store.manifest import Checked, CheckedFile
 from rarecast.store.parts import bundle_parts, tidy_parts, write_parquet
-from rarecast.validation.loading import labels_beside, load_cells
+from rarecast.validation.loading import load_cells
 from rarecast.workspace.fingerprint import code_fingerprint
 from rarecast.workspace.ledger import Admission, Arrival, Ledger
 from rarecast.workspace.paths import Table
@@ -33,10 +33,10 @@ class Received:
         own = self.arrival.content
         return digest([own, self.beside.hash]) if self.beside else own
 
-    def cells(self, table: Table, settings: Source) -> pd.DataFrame:
-        """Every whole row, whatever the file's faults."""
+    def cells(self, table: Table, settings: Source, salvage: bool = True) -> pd.DataFrame:
+        """With `salvage`, every whole row, whatever the file's faults."""
         path, beside = self.paths(table)
-        return load_cells(path, settings, beside, plain=self.arrival.is_rewritten, salvage=True)
+        return load_cells(path, settings, beside, plain=self.arrival.is_rewritten, salvage=salvage)
 
     def paths(self, table: Table) -> tuple[Path, Path | None]:
         return (
@@ -52,14 +52,20 @@ def reading_rules(settings: Source) -> str:
 
 
 def received_files(table: Table, settings: Source, ledger: Ledger) -> list[Received]:
-    by_path = {table.data / arrival.file: arrival for arrival in ledger.take_stock(table)}
-    beside = {path: labels_beside(path, settings, list(by_path)) for path in by_path}
-    label_files = set(beside.values())
-    return [
-        Received(arrival, by_path.get(beside[path]))  # type: ignore[arg-type]
-        for path, arrival in by_path.items()
-        if path not in label_files
-    ]
+    present = ledger.take_stock(table)
+    # Two days' labels may be the same bytes, so every copy has its own pair.
+    by_path = {table.data / name: a for a in present for name in (*a.copies, *a.old_copies)}
+    pairs = settings.file.labels_among(by_path)
+    label_files, received = set(pairs.values()), []
+    for arrival in present:
+        paths = [table.data / name for name in (arrival.file, *arrival.copies, *arrival.old_copies)]
+        if label_files.isdisjoint(paths):
+            beside = None
+            if path := next((pairs[path] for path in paths if path in pairs), None):
+                name = path.relative_to(table.data).as_posix()
+                beside = by_path[path].model_copy(update={"file": name})
+            received.append(Received(arrival, beside))
+    return received
 
 
 def take_in(table: Table, settings: Source, sides: list[str]) -> None:
@@ -86,7 +92,7 @@ def take_in(table: Table, settings: Source, sides: list[str]) -> None:
             file = _check(table, settings, ledger, one, fresh, checked.accepted, today, file)
         if file is None:
             continue
-        file.file = arrival.file
+        file.file, file.old_copies = arrival.file, arrival.old_copies
         checked.files.append(file)
         if file.refusal is None:
             arrival.admission = file.admission = arrival.admission or file.admission

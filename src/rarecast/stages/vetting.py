@@ -9,7 +9,6 @@ from rarecast.stages.examining import Examination
 from rarecast.stages.intake import reading_rules
 from rarecast.stages.reporting import write_report
 from rarecast.store.manifest import Checked, CheckedFile, checked_files
-from rarecast.validation.loading import labels_beside
 from rarecast.workspace.ledger import Admission, Arrival, Ledger, Override
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
@@ -33,7 +32,7 @@ def check_file(table: Table, path: Path) -> CheckedFile:
         arrival = Arrival(file=file.file, hash=file.hash, arrived_at=now())
         today = Admission(at=now(), load=ledger.next_load(False))
         accepted = checked.accepted if is_current else []
-        beside = labels_beside(path, settings, list(path.parent.iterdir()))
+        beside = settings.file.labels_among(path.parent.iterdir()).get(path)
         Examination(table, settings, ledger, arrival, accepted, today).run(file, path, beside)
     if not is_current:
         file.notes.append("It was not compared with stored rows, which `dvc repro` must renew.")

@@ -38,6 +38,7 @@ class CheckedFile(BaseModel):
     extra: list[str] = []
     notes: list[str] = []
     oddities: list[Oddity] = []
+    old_copies: list[str] = []  # beside it in data/, as it was before a `forget`
 
 
 class Checked(Record):

@@ -10,19 +10,9 @@ from rarecast.tables.labels import read_events
 from rarecast.tables.pairing import attach, beside_labels, read_labels
 from rarecast.tables.reading import read_placed_cells
 from rarecast.tables.schema import find_column
+from rarecast.workspace.file_names import LABELS_BESIDE
 from rarecast.workspace.settings import TableSettings
-from rarecast.workspace.sources import LABELS_BESIDE, FileSettings, Source
-
-
-def beside_stem(path: Path) -> str:
-    return LABELS_BESIDE.replace("*", path.name.partition(".")[0])
-
-
-def labels_beside(path: Path, settings: Source, neighbours: list[Path]) -> Path | None:
-    if settings.file.labels != LABELS_BESIDE:
-        return None
-    wanted = path.parent, beside_stem(path)
-    return next((p for p in neighbours if (p.parent, p.name.partition(".")[0]) == wanted), None)
+from rarecast.workspace.sources import FileSettings, Source
 
 
 def load_cells(
@@ -35,7 +25,7 @@ def load_cells(
 ) -> pd.DataFrame:
     """Indexed by each row's place in the file. A `plain` one has a header and its own labels."""
     file = FileSettings() if plain else settings.file
-    second = beside or (None if file.labels == LABELS_BESIDE else file.labels)
+    second = beside if file.labels == LABELS_BESIDE else file.labels
     layout = beside_labels(path, second, file.layout) if second else file.layout
     cells = read_placed_cells(path, layout, salvage=salvage)
     if not file.header and file.width:

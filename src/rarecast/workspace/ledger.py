@@ -46,6 +46,8 @@ class Arrival(BaseModel):
     override: Override | None = None
     rewrites: list[str] = []  # its hashes since `forget` made it a plain table
     content: str = Field(default="", exclude=True)  # which of its hashes is in data/ now
+    copies: list[str] = Field(default=[], exclude=True)  # every name that this content has there
+    old_copies: list[str] = Field(default=[], exclude=True)  # as it was before a `forget`
 
     @property
     def is_rewritten(self) -> bool:
@@ -102,7 +104,12 @@ class Ledger(Record):
             arrival.content = next(forms, "")
             if files := names.get(arrival.content):
                 arrival.file = arrival.file if arrival.file in files else files[0]
+                arrival.copies = files
                 present.append(arrival)
+        in_use = {arrival.content for arrival in present}
+        for arrival in present:
+            old = {arrival.hash, *arrival.rewrites} - in_use
+            arrival.old_copies = sorted(name for form in old for name in names.get(form, ()))
         return present
 
 

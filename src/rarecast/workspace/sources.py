@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Literal, Self
 from zoneinfo import available_timezones
 
@@ -13,24 +14,25 @@ from rarecast.tables.dates import DateOrder
 from rarecast.tables.layout import Layout
 from rarecast.tables.numbers import Decimal
 from rarecast.tables.schema import Schema, name_key
+from rarecast.workspace.file_names import LABELS_BESIDE, label_pairs
 from rarecast.workspace.sections import Names, Section, Text
-
-# As `file.labels`: each file's labels lie beside it, under its name with this ending.
-LABELS_BESIDE = "*_labels"
 
 
 class FileSettings(Section):
     sheet: Text | None = None
     member: Text | None = None
     header: bool = True
-    width: int | None = (
-        None  # of a file with no header, which only this can tell from a shifted one
-    )
+    # Of a file with no header, which only this can tell from a shifted one.
+    width: int | None = None
     labels: Text | None = None  # a member of each zip, or LABELS_BESIDE
 
     @property
     def layout(self) -> Layout:
         return Layout(self.sheet, self.member, self.header)
+
+    def labels_among(self, paths: Iterable[Path]) -> dict[Path, Path]:
+        """For each file whose labels lie beside it, their file."""
+        return label_pairs(paths) if self.labels == LABELS_BESIDE else {}
 
 
 class Columns(Section):
