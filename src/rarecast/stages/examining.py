@@ -150,10 +150,11 @@ class Examination:
 
 
 def _forgotten_rows(found: Inspected, ledger: Ledger) -> np.ndarray:
-    """A late label names no entity, so the ids of a forgotten one's rows are kept out as well."""
+    """Where a file names no entity, as late labels do not, the ids of their rows keep them out."""
     rows, gone = found.part, np.zeros(len(found.frame), dtype=bool)
+    by_id = found.labels_only or not ledger.forgotten.keys() <= set(rows)
     for column in ledger.forgotten:
-        if column in rows and (column != ID or found.labels_only):
+        if column in rows and (column != ID or by_id):
             gone |= ledger.is_forgotten(column, as_text(rows[column]))
     return gone
 

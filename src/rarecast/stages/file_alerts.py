@@ -20,10 +20,26 @@ def keep_file_alerts(table: Table, monitoring: Monitoring, files: list[CheckedFi
         if file.refusal is None and file.hash not in noted:
             monitoring.noted.append(file.hash)
             _oddities(table, monitoring, file)
-    holding = {f.file for f in files for oddity in f.oddities if oddity.kind == "forgotten"}
+    _forgotten(table, monitoring, files)
+
+
+def _forgotten(table: Table, monitoring: Monitoring, files: list[CheckedFile]) -> None:
+    """Open for as long as any file holds them, even one that was seen before they went."""
+    holding = {f.file: o.message for f in files for o in f.oddities if o.kind == "forgotten"}
+    holding |= {
+        f"{file.side}/{name}".removeprefix("/"): (
+            f"It is {file.file} as it was before someone was forgotten, and is not stored. Run "
+            "`rarecast forget` again to erase it."
+        )
+        for file in files
+        for name in file.old_copies
+    }
     for alert in monitoring.unresolved("forgotten"):
-        if holding.isdisjoint(alert.files):
+        if holding.keys().isdisjoint(alert.files):
             alert.state = "resolved"
+    listed = {name for alert in monitoring.unresolved("forgotten") for name in alert.files}
+    for name in (name for name in holding if name not in listed):
+        _join_incident(table, monitoring, name, "", Oddity(kind="forgotten", message=holding[name]))
 
 
 def _quarantined(table: Table, monitoring: Monitoring, files: list[CheckedFile]) -> None:
@@ -67,29 +83,31 @@ def _oddities(table: Table, monitoring: Monitoring, file: CheckedFile) -> None:
         for oddity in file.oddities
         if oddity.kind != "range" or not drifting.issuperset(oddity.columns)
     }
-    for kind in get_args(OddityKind):
+    for kind in (kind for kind in get_args(OddityKind) if kind != "forgotten"):
         if kind in found:
-            _join_incident(table, monitoring, file, found[kind])
-        elif not file.labels_only and kind != "forgotten":
+            _join_incident(table, monitoring, file.file, file.side, found[kind])
+        elif not file.labels_only:
             for alert in monitoring.unresolved(kind):
                 alert.quiet_batches += alert.subject == file.side
                 if alert.quiet_batches >= QUIET_BATCHES_TO_RESOLVE:
                     alert.state = "resolved"
 
 
-def _join_incident(table: Table, monitoring: Monitoring, file: CheckedFile, oddity: Oddity) -> None:
+def _join_incident(
+    table: Table, monitoring: Monitoring, name: str, side: str, oddity: Oddity
+) -> None:
     # What was acknowledged covers no further column.
     incidents = [
         alert
         for alert in monitoring.unresolved(oddity.kind)
-        if alert.subject == file.side
+        if alert.subject == side
         and (alert.state == "open" or set(oddity.columns) <= set(alert.columns))
     ]
     alert = incidents[-1] if incidents else monitoring.raise_alert(table.name, oddity.kind, "")
     also = f" The same kind of thing was found in {counted(len(alert.files), 'earlier file')}."
-    alert.message = f"{file.file}: {oddity.message}{also * bool(alert.files)}"
-    alert.files.append(file.file)
+    alert.message = f"{name}: {oddity.message}{also * bool(alert.files)}"
+    alert.files.append(name)
     alert.columns = list(dict.fromkeys([*alert.columns, *oddity.columns]))
-    alert.subject, alert.quiet_batches = file.side, 0
+    alert.subject, alert.quiet_batches = side, 0
     if not incidents:
         log.info("alert %s: %s", alert.id, alert.message)

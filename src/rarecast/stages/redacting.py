@@ -1,5 +1,7 @@
 """Finds one entity's rows in received files, and rewrites the files without them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,6 +39,7 @@ class Redaction:
     rows: int = 0
     holdings: list[Holding] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # files that may hold the entity
+    broken: list[str] = field(default_factory=list)  # files with rows that are cut or ragged
 
     def search(self, ledger: Ledger) -> None:
         late_labels = []
@@ -49,21 +52,20 @@ class Redaction:
                 self._note(one, cells, ledger)
         for one, cells in late_labels:
             self._note(one, cells, ledger)
+        rewritten = {holding.received.arrival.file for holding in self.holdings}
+        self.unreadable += [name for name in self.broken if name not in rewritten]
 
     def rewrite(self, ledger: Ledger) -> list[str]:
-        """Returns a sentence for each file that became another kind of file."""
-        changes = [
-            sentence for holding in self.holdings if (sentence := self._rewrite(holding, ledger))
-        ]
-        outdated = {
-            content
-            for arrival in ledger.arrivals
-            if arrival.rewrites
-            for content in (arrival.hash, *arrival.rewrites[:-1])
-        }
-        for path in data_files(self.source.data):
-            if file_digest(path) in outdated:
-                path.unlink()
+        """Returns a sentence for each file that changed in more than their rows."""
+        changes = [said for holding in self.holdings for said in self._rewrite(holding, ledger)]
+        # An old form goes only where a newer one is in data/, whatever the ledger was promised.
+        old = {self.source.data / n for a in ledger.take_stock(self.source) for n in a.old_copies}
+        pairs = self.settings.file.labels_among(data_files(self.source.data))
+        for path in (*(pairs[path] for path in old if path in pairs), *old):
+            path.unlink()
+        for arrival in (h.received.arrival for h in self.holdings if not h.kept.size):
+            for name in arrival.copies:
+                (self.source.data / name).unlink(missing_ok=True)
         return changes
 
     def holds(self, path: Path, ledger: Ledger) -> bool:
@@ -79,10 +81,13 @@ class Redaction:
         return False
 
     def _read(self, one: Received) -> pd.DataFrame | None:
-        try:
-            return one.cells(self.source, self.settings)
-        except DataError:
-            return None
+        with suppress(DataError):
+            return one.cells(self.source, self.settings, salvage=False)
+        with suppress(DataError):
+            cells = one.cells(self.source, self.settings)
+            self.broken.append(one.arrival.file)
+            return cells
+        return None
 
     def _keys(self, cells: pd.DataFrame, names: list[str]) -> pd.Series | None:
         reading = self.settings.reading
@@ -110,7 +115,7 @@ class Redaction:
             if (ids := self._ids(cells)) is not None:
                 self.ids |= set(ids[theirs].dropna())
 
-    def _rewrite(self, holding: Holding, ledger: Ledger) -> str | None:
+    def _rewrite(self, holding: Holding, ledger: Ledger) -> Iterator[str]:
         arrival, (path, beside) = holding.received.arrival, holding.received.paths(self.source)
         cells = holding.received.cells(self.source, self.settings).loc[holding.kept - 1]
         suffix = ".csv" if (cells.dtypes == "str").all() else ".parquet"
@@ -129,8 +134,10 @@ class Redaction:
             ledger.save(self.source.ledger)
         if beside:
             beside.unlink()
-        if cells.empty:
-            target.unlink()
-        if target == path or cells.empty:
-            return None
-        return f"{arrival.file} is now {target.name}, which holds its table and nothing else."
+        if target != path and not cells.empty:
+            yield f"{arrival.file} is now {target.name}, which holds its table and nothing else."
+        if arrival.file in self.broken and not cells.empty:
+            yield (
+                f"{arrival.file} had cut or ragged rows, which are gone too, so they no longer "
+                "keep it in quarantine. If it is not whole, replace it."
+            )
