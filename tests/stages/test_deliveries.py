@@ -68,6 +68,33 @@ def test_overlapping_files_never_double_the_table(site, way):
     assert site.status()["rows"] == 410
 
 
+@pytest.mark.parametrize("delivery", ["append", "overlap"])
+@pytest.mark.parametrize(
+    "disguise",
+    [lambda rows: rows.drop(columns="flow"), lambda rows: rows.assign(exported="2024-02-29")],
+    ids=["dead column", "date stamp"],
+)
+def test_a_re_export_with_no_id_is_known_although_one_column_differs(site, delivery, disguise):
+    first, new = (
+        rows.drop(columns="lot").assign(exported="2024-01-31") for rows in (lots(), later())
+    )
+    site.add(first).set(f"delivery: {delivery}")
+
+    status = site.take("whole.csv", disguise(pd.concat([first, new])))
+    assert "400 of its 440 rows are stored already" in reasons(status)["whole.csv"]
+
+    assert site.take("new.csv", disguise(new))["rows"] == 440
+
+
+def test_a_smaller_overlap_with_no_id_counts_once(site):
+    first = lots().drop(columns="lot")
+
+    status = site.add(first).take("day.csv", pd.concat([first[-9:], later().drop(columns="lot")]))
+
+    assert status["rows"] == 440
+    assert status["notes"][0]["note"] == "Stored already, so counted once: 9 rows."
+
+
 def test_rows_with_no_id_that_come_back_labelled_are_the_same_rows(site):
     today = later().drop(columns="lot")
     site.add(lots().drop(columns="lot")).take("today.csv", today.drop(columns="failed"))

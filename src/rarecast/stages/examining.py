@@ -15,7 +15,7 @@ from rarecast.tables.codec import Kind, as_text
 from rarecast.tables.keys import CONTENT, EVENT, ID, moment, moments
 from rarecast.validation.checking import Inspected, inspect_cells
 from rarecast.validation.cleaning import latest_time
-from rarecast.validation.delivery import judge_delivery
+from rarecast.validation.delivery import disguised_repeats, judge_delivery
 from rarecast.validation.loading import load_cells
 from rarecast.validation.oddities import odd_event_rate, odd_row_count, out_of_range
 from rarecast.workspace.ledger import Admission, Arrival, Ledger
@@ -24,6 +24,7 @@ from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.sources import Source
 
 _CELLS_FOR_RANGES = 3_000_000
+_FEWEST_TO_BE_CONSTANT = 10
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,13 @@ class Examination:
             delivery = judge_delivery(found.part, stored, found.labels_only, table)
             file.admission.mode, holds = delivery.mode, delivery.holds + self._zones(file)
             fresh, file.new_rows = found.frame[delivery.is_new], int(delivery.is_new.sum())
+            if not table.id and table.delivery != "snapshot" and len(stored) and not holds:
+                if unsteady := self._unsteady(found):
+                    holds = disguised_repeats(
+                        found.part, stored, log.read(unsteady, positions), table
+                    )
+                if delivery.mode == "merge" and (again := file.rows - file.new_rows):
+                    file.notes.append(f"Stored already, so counted once: {counted(again, 'row')}.")
             if table.unlabelled != "negative" and not found.labels_only:
                 events, may_be_low = found.keys[EVENT][delivery.is_new], bool(table.label_delay)
                 _flag(file, "event_rate", odd_event_rate(events, stored[EVENT], may_be_low))
@@ -136,6 +144,19 @@ class Examination:
         columns, sentence = out_of_range(found.frame, log.read(numbers, recent))
         _flag(file, "range", sentence, columns)
         return holds
+
+    def _unsteady(self, found: Inspected) -> dict[str, Kind]:
+        """The columns that this file or an earlier one lacks, or that are one value throughout."""
+        if len(found.frame) < _FEWEST_TO_BE_CONSTANT:
+            return {}
+        lacked = set(found.absent).union(*(file.absent for file in self.accepted))
+        values = self.settings.values
+        unsteady = {
+            name: kind
+            for name, kind in values.items()
+            if name in lacked or found.frame[name].nunique(dropna=False) == 1
+        }
+        return unsteady if len(unsteady) <= len(values) / 2 else {}
 
     def _zones(self, file: CheckedFile) -> list[str]:
         timed = [earlier for earlier in self.accepted if earlier.latest is not None]

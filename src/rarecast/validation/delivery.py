@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from rarecast.errors import counted, listing
-from rarecast.tables.keys import CONTENT, EVENT, ID, ROW, occurrences
+from rarecast.tables.keys import CONTENT, EVENT, ID, ROW, content_hashes, occurrences
 from rarecast.workspace.ledger import Mode
 from rarecast.workspace.settings import TableSettings
 
@@ -61,9 +61,37 @@ def judge_delivery(
         )
     if settings.id:
         return Delivery("append", holds, ~known)
-    if _beyond_chance(known.sum(), len(rows), stored, settings):
+    # A table that has had no twins so far may still have them, at a rate too low to have shown.
+    chance = max(_chance_of_twin(stored), 1 / len(stored))
+    if _beyond_chance(known.sum(), len(rows), stored, settings) or _surprising(
+        known.sum(), len(rows), chance
+    ):
         return Delivery("merge", holds, ~known)
     return Delivery("append", holds, np.ones(len(rows), dtype=bool))
+
+
+def disguised_repeats(
+    rows: pd.DataFrame, stored: pd.DataFrame, unsteady: pd.DataFrame, settings: TableSettings
+) -> list[str]:
+    """With no id, a re-export passes for new rows if it lacks a column or bears a new date stamp.
+
+    `unsteady` has the stored rows' values in the columns that may differ so.
+    """
+    # A row's hash is the sum of its cells', so columns can be taken out of it.
+    ours, theirs = (
+        pd.DataFrame({CONTENT: keys[CONTENT].to_numpy(dtype=np.uint64) - content_hashes(cells)})
+        for keys, cells in ((rows, rows.filter(unsteady.columns)), (stored, unsteady))
+    )
+    repeats, chance = int((_twins(ours, theirs, settings) >= 0).sum()), _chance_of_twin(theirs)
+    if chance > _MOST_COINCIDENCE or not _beyond_chance(repeats, len(rows), theirs, settings):
+        return []
+    if (_twins(rows, stored, settings) >= 0).sum() > repeats / 2:
+        return []
+    return [
+        f"{repeats:,} of its {counted(len(rows), 'row')} are stored already, if "
+        f"{listing(unsteady.columns)} are set aside, and would be stored twice. Set id in the "
+        "table's file, list what differs under drop, or set `delivery: snapshot`."
+    ]
 
 
 def _twins(rows: pd.DataFrame, stored: pd.DataFrame, settings: TableSettings) -> np.ndarray:
@@ -83,10 +111,18 @@ def _beyond_chance(repeats: int, rows: int, stored: pd.DataFrame, settings: Tabl
     """With a few coarse columns and no id, new rows repeat old ones by coincidence."""
     if settings.id:
         return bool(repeats > rows / 2)
-    chance = stored[CONTENT].duplicated(keep=False).mean()
+    chance = _chance_of_twin(stored)
     mostly = chance <= _MOST_COINCIDENCE and repeats > rows * (1 + chance) / 2
-    surprising = chance == 0 or binom.sf(repeats - 1, rows, chance) < 0.001
+    surprising = _surprising(repeats, rows, chance)
     return bool((mostly and surprising) or repeats >= max(_FEWEST_STORED, 0.98 * len(stored)))
+
+
+def _chance_of_twin(stored: pd.DataFrame) -> float:
+    return float(stored[CONTENT].duplicated(keep=False).mean())
+
+
+def _surprising(repeats: int, rows: int, chance: float) -> bool:
+    return bool(binom.sf(repeats - 1, rows, chance) < 0.001)
 
 
 def _reused_ids(rows: pd.DataFrame, was: pd.DataFrame, settings: TableSettings) -> list[str]:
