@@ -132,6 +132,27 @@ def test_accept_overrides_a_quarantine_on_the_record(site):
     assert site.run("features")["rows"] == 449
 
 
+def test_an_accepted_correction_keeps_the_time_that_it_lacks(site):
+    site.add(timed(lots()), id="lot")
+    site.drop("other.csv", "a,b\n1,2\n")
+    status = site.take("fix.csv", lots()[:5][["lot", "heat"]].assign(failed=1))
+    assert "A file of late labels" in reasons(status)["fix.csv"]
+
+    accept_file(site.table, "fix.csv", "")
+
+    assert site.training()["made"].equals(timed(lots())["made"])
+    with pytest.raises(DataError, match="none of the table's columns"):
+        accept_file(site.table, "other.csv", "")
+
+
+def test_a_label_file_may_repeat_an_id_only_with_the_same_label(site):
+    site.add(lots(), id="lot").drop("doubt.csv", "lot,failed\n00002,1\n00002,0\n")
+
+    status = site.take("twice.csv", "lot,failed\n00001,1\n00001,1\n")
+
+    assert (list(reasons(status)), site.training()["failed"][1]) == (["doubt.csv"], 1)
+
+
 def test_check_judges_a_file_and_stores_nothing(site, tmp_path):
     site.add(lots(), id="lot").run("monitor")
     before = {p: p.read_bytes() for p in site.root.rglob("*") if p.is_file()}

@@ -48,6 +48,9 @@ class Examination:
         except DataError as error:
             file.refusal = str(error)
             return None
+        if file.override and found.frame.columns.empty:
+            file.refusal = "It has none of the table's columns."
+            return None
 
         self._leave_out_forgotten(found, file)
         self._describe(found, file)
@@ -79,8 +82,10 @@ class Examination:
         file.rows = file.new_rows = len(found.frame)
         file.labels_only, file.notes = found.labels_only, found.notes
         file.has_labels = found.labels_only or bool(found.keys[EVENT].notna().any())
-        file.absent, file.extra = found.absent, found.extra
-        table = self.settings
+        table, file.extra = self.settings, found.extra
+        # An accepted correction may lack even its time, and must not erase it.
+        keys = [] if found.labels_only else [name for name in table.keys if name not in found.frame]
+        file.absent = keys + found.absent
         if isinstance(table, TableSettings) and table.time in found.frame and not file.labels_only:
             arrived = moment(self.arrival.arrived_at) if table.is_dated else None
             file.latest = latest_time(moments(found.frame[table.time]), arrived)

@@ -41,12 +41,8 @@ def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Insp
     frame, values = cleaned.frame, settings.values
     keys = row_keys(frame, cells.index, settings)
 
-    labels_only = bool(
-        table
-        and table.id
-        and {*table.id, table.label} <= set(frame)
-        and set(values).isdisjoint(frame)
-    )
+    has_id_and_label = bool(table and table.id and {*table.id, table.label} <= set(frame))
+    labels_only = has_id_and_label and set(values).isdisjoint(frame)
     needed = table.id if table and labels_only else settings.keys
     absent = [] if labels_only else [name for name in values if name not in frame]
     in_use = [name for name in (*needed, *values) if name in frame]
@@ -59,6 +55,7 @@ def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Insp
         Rule({"": len(absent)}, len(values) / 2, lambda _: (
             f"It lacks {len(absent):,} of the table's {counted(len(values), 'column')}: "
             f"{listing(absent)}. Check that it belongs here, and export it with them."
+            + " A file of late labels has no column that is learned from." * has_id_and_label
         )),
         Rule(unreadable, most_bad_cells(len(frame)), lambda names: (
             f"{describe(cleaned.unreadable, names)} Correct them, or list their marker under "
@@ -74,7 +71,7 @@ def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Insp
         labels = frame.get(table.label, pd.Series(index=frame.index, dtype="str"))
         events, strange = read_events(labels, table.positive, table.negative)
         keys[EVENT] = events.to_numpy(dtype=float, na_value=np.nan)
-        rules += _label_and_id_rules(table, frame, keys[ID], strange)
+        rules += _label_and_id_rules(table, frame, keys, strange, labels_only)
         if table.time in frame and not labels_only:
             rules.append(_time_rule(str(table.time), frame, notes))
     if typed.extra:
@@ -92,10 +89,16 @@ def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Insp
 
 
 def _label_and_id_rules(
-    table: TableSettings, frame: pd.DataFrame, ids: pd.Series, strange: np.ndarray
+    table: TableSettings,
+    frame: pd.DataFrame,
+    keys: pd.DataFrame,
+    strange: np.ndarray,
+    labels_only: bool,
 ) -> list[Rule]:
     blank = {name: np.flatnonzero(frame[name].isna()) + 1 for name in table.id if name in frame}
-    repeats = np.flatnonzero(ids.duplicated() & ids.notna()) + 1
+    # One payment may be charged back twice, and two labels that agree leave no doubt.
+    agrees = keys.duplicated([ID, EVENT]) & labels_only
+    repeats = np.flatnonzero(keys[ID].duplicated() & keys[ID].notna() & ~agrees) + 1
     return [
         Rule({name: len(rows) for name, rows in blank.items()}, 0, lambda names: " ".join(
             f"Column {name!r} is needed in every row, and is empty or unreadable in rows "
