@@ -185,6 +185,51 @@ def test_schema_update_takes_up_new_columns_and_screens_them(site):
     assert "No file has a new column" in site.shell("rarecast", "schema", "update")
 
 
+def test_schema_update_screens_each_row_once_and_by_its_late_label(site):
+    site.add(lots(), id="lot", drop=["grade"]).set("delivery: overlap")
+    site.edit("missing: []", "missing: [ERR]")
+    site.edit('decimal: "."', 'decimal: ","')
+    rows = later(210)
+    rows = rows.assign(
+        ref="R" + rows["lot"], scrapped=rows["failed"], kg=["ERR", "1,234", "2"] * 70
+    )
+    for size in (190, 200, 210):
+        text = rows[:size].drop(columns="failed").to_csv(index=False, sep=";", decimal=",")
+        site.drop(f"{size}.csv", text)
+    site.take("labels.csv", rows[["lot", "failed"]])
+
+    take_up_columns(site.table, False, None)
+
+    assert site.run("features")["quarantined"] == []
+    assert site.training()["kg"].min() == 1.234
+    text = site.table.settings.read_text()
+    assert "drop: [grade, ref, scrapped]" in text
+    assert "entity: null " in text
+
+
+def test_many_new_columns_quarantine_no_stored_file(site):
+    site.add(lots(), id="lot").take("wide.csv", later().assign(**dict.fromkeys("abcdef", 1)))
+
+    take_up_columns(site.table, False, None)
+
+    status = site.run("monitor")
+    assert (status["rows"], status["alerts"]) == (440, [])
+
+
+def test_a_new_column_under_a_feature_s_name_is_left_out(site):
+    site.add(lots(), id="lot").set("features:\n- {join: tools, by: tool}")
+    site.drop("old.csv", "tool,age\nA,1\n", "tools")
+    site.run("validate")
+    site.drop("new.csv", "tool,age,heat\nA,2,70\n", "tools")
+    site.take("day2.csv", later().assign(age=9))
+
+    for source in (*site.table.sides(), site.table):
+        assert "a feature has that name" in take_up_columns(source, source != site.table, None)[1]
+
+    assert site.run("features")["rows"] == 440
+    assert site.training()["age"].max() == 2
+
+
 @pytest.mark.slow
 def test_secom_day_by_day_with_its_dead_sensors_left_out_loses_no_row(site):
     rows = public_table("secom").sort_values("time", kind="stable")

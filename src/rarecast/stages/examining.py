@@ -44,7 +44,9 @@ class Examination:
             cells = load_cells(
                 path, self.settings, beside, plain=arrival.is_rewritten, salvage=bool(file.override)
             )
-            found = inspect_cells(cells, self.settings, moment(arrival.arrived_at))
+            found = inspect_cells(
+                cells, self.settings, moment(arrival.arrived_at), bool(arrival.admission)
+            )
         except DataError as error:
             file.refusal = str(error)
             return None

@@ -32,7 +32,10 @@ class Inspected:
         return pd.concat([self.keys, self.frame], axis=1)
 
 
-def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Inspected:
+def inspect_cells(
+    cells: pd.DataFrame, settings: Source, arrived: float, is_stored: bool = False
+) -> Inspected:
+    """A file that `is_stored` belongs here, however many columns the table has gained since."""
     if cells.empty:
         raise DataError("It has a header and no rows. Export it again.")
     table = settings if isinstance(settings, TableSettings) else None
@@ -52,7 +55,7 @@ def inspect_cells(cells: pd.DataFrame, settings: Source, arrived: float) -> Insp
             f"It lacks {listing(names)}, which every file needs. Export it with "
             f"{'that column' if len(names) == 1 else 'those columns'}."
         )),
-        Rule({"": len(absent)}, len(values) / 2, lambda _: (
+        Rule({"": len(absent)}, len(values) / (1 if is_stored else 2), lambda _: (
             f"It lacks {len(absent):,} of the table's {counted(len(values), 'column')}: "
             f"{listing(absent)}. Check that it belongs here, and export it with them."
             + " A file of late labels has no column that is learned from." * has_id_and_label

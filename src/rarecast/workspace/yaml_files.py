@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
 from rarecast.errors import SettingsError
 from rarecast.files import atomic
+
+
+class _Representer(RoundTripRepresenter):
+    pass
+
+
+_Representer.add_representer(type(None), SafeRepresenter.represent_none)
 
 
 def read_yaml(path: Path, kind: str = "safe") -> dict[str, Any]:
@@ -34,4 +42,8 @@ def editing(path: Path) -> Iterator[dict[str, Any]]:
 def _yaml(kind: str) -> YAML:
     yaml = YAML(typ=kind)
     yaml.preserve_quotes, yaml.width = True, 96
+    if kind == "rt":
+        # As the drafts and the docs write lists and unset keys.
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        yaml.Representer = _Representer
     return yaml
