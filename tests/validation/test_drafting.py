@@ -76,6 +76,17 @@ def test_a_repeating_id_is_known_by_what_its_rows_share():
     assert draft(rows.drop(columns="RANDID")).settings.entity is None
 
 
+def test_a_numbered_id_is_left_out_and_a_measured_index_is_not():
+    serial, level = np.argsort(DRAW) * 7, (DRAW * 5000).astype(int)
+    ids = dict.fromkeys(["lot_no", "Order Number", "transactionid", "serial", "index"], serial)
+    rows = ROWS.assign(**ids, heat_index=level, amount_paid=serial, price=[f"${n}" for n in serial])
+
+    drafted = draft(rows)
+
+    assert (drafted.settings.drop, drafted.settings.entity) == ([*ids, "price"], None)
+    assert "export it as plain numbers" in drafted.reasons["price"]
+
+
 def test_a_clear_event_date_is_the_time_and_what_follows_it_is_left_out():
     rows = timed(ROWS).assign(
         date_of_birth=pd.Timestamp("1960-01-01") + pd.to_timedelta(DRAW * 9000, "D")

@@ -10,8 +10,15 @@ from rarecast.tables.keys import known_entities
 
 NO_TIME = "none"
 _MANY_VALUES = 30
-_ID_NAME = re.compile(r"(^|[\W_])(id|uid|udi|uuid|guid|mrn|nbr|index)$|^unnamed", re.I)
+_ID_NAME = re.compile(r"(^|[\W_])(id|uid|udi|uuid|guid|mrn|nbr)$|^unnamed", re.I)
 _CAMEL_ID = re.compile(r"[a-z]I[dD]$")
+# Such a name is an id's only if no two rows share a value, or if those that do are one person's.
+_MAYBE_ID_NAME = re.compile(
+    r"(^|[\W_])(no|nr|num|number|key|ref|reference|serial|index)\.?$|#$"
+    r"|(transaction|payment|order|invoice|claim|loan|lot|record|row|case|encounter|admission)"
+    r"(id|no|number|key)$",
+    re.I,
+)
 _ENTITY_NAME = re.compile(
     r"(patient|subject|person|customer|client|member|user|card|account|machine)"
     r"[\W_]?(id|no|nbr|number)?",
@@ -19,6 +26,7 @@ _ENTITY_NAME = re.compile(
 )
 _CLOCK_NAME = re.compile(r"time|date|(^|[\W_])(day|step|ts|epoch)$", re.I)
 _NOT_EVENT_DATE = re.compile(r"birth|born|expir|matur|valid|(^|[\W_])(dob|due)($|[\W_])", re.I)
+_WITH_UNIT = r"[-+]?[$€£¥] ?-?[\d.,]+|[-+]?[\d.,]+ ?[%$€£¥]"
 _PLACEHOLDER = re.compile(r"-?0+|-1|-?9{3,}|[xX*#_]+")
 
 
@@ -38,8 +46,8 @@ def likely_entity(frame: pd.DataFrame) -> str | None:
     """An id with many values that repeat. One with few, such as a tool's, is a category."""
     found = {}
     for name, values in frame.items():
-        could_be = _has_id_name(name) or name.lower().endswith("id") or values.dtype == "str"
-        if not could_be or not _is_whole(values):
+        could_be = _has_id_name(name) or name.lower().endswith("id") or _MAYBE_ID_NAME.search(name)
+        if not (could_be or values.dtype == "str") or not _is_whole(values):
             continue
         distinct, filled = values.nunique(), values.count()
         if _MANY_VALUES <= distinct < filled and (
@@ -102,16 +110,14 @@ def _is_trait(values: pd.Series, entity: pd.Series) -> bool:
 def reason_to_drop(name: str, values: pd.Series) -> str | None:
     if values.dtype.kind == "M" or (distinct := values.nunique()) < _MANY_VALUES:
         return None
-    mostly_distinct = distinct > values.count() / 2
     if values.dtype == "str":
-        if not mostly_distinct:
+        if distinct <= values.count() / 2:
             return None
+        if values.dropna().str.fullmatch(_WITH_UNIT).mean() > 0.9:
+            return "a currency or % sign makes it text; export it as plain numbers to use it"
         return "it is free text" if values.str.count(" ").mean() >= 1 else "it looks like an id"
-    if (
-        _has_id_name(name)
-        and (mostly_distinct or not name.lower().endswith("index"))
-        and _is_whole(values)
-    ):
+    names_rows = distinct > 0.98 * values.count() and _MAYBE_ID_NAME.search(name)
+    if (names_rows or _has_id_name(name)) and _is_whole(values):
         return "it looks like an id"
     if np.all(np.abs(np.diff(values)) == 1) and distinct == len(values):
         return "it counts the rows"
