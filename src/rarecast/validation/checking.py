@@ -50,12 +50,13 @@ def inspect_cells(
     absent = [] if labels_only else [name for name in values if name not in frame]
     in_use = [name for name in (*needed, *values) if name in frame]
     unreadable = {name: len(typed.unreadable.get(name, ())) for name in in_use}
+    most_absent = max(len(values) / 2, (len(values) - 1) * is_stored)
     rules = [
         Rule({name: name not in frame for name in needed}, 0, lambda names: (
             f"It lacks {listing(names)}, which every file needs. Export it with "
             f"{'that column' if len(names) == 1 else 'those columns'}."
         )),
-        Rule({"": len(absent)}, len(values) / (1 if is_stored else 2), lambda _: (
+        Rule({"": len(absent)}, most_absent, lambda _: (
             f"It lacks {len(absent):,} of the table's {counted(len(values), 'column')}: "
             f"{listing(absent)}. Check that it belongs here, and export it with them."
             + " A file of late labels has no column that is learned from." * has_id_and_label

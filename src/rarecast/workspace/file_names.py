@@ -26,7 +26,7 @@ def label_pairs(paths: Iterable[Path]) -> dict[Path, Path]:
     for path in paths:
         stem, ending = split_name(path.name)
         named.setdefault((path.parent, stem), {})[ending] = path
-    pairs = {}
+    pairs: dict[Path, Path] = {}
     for (folder, stem), files in named.items():
         labels = named.get((folder, LABELS_BESIDE.replace("*", stem)), {})
         pairs |= {files[ending]: labels[ending] for ending in files.keys() & labels.keys()}
