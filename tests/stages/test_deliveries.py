@@ -129,6 +129,13 @@ def test_a_known_id_with_another_time_or_entity_is_held(site, change):
     )
 
 
+@pytest.mark.parametrize("columns", [["lot", "failed"], list(lots())], ids=["labels", "rows"])
+def test_ids_that_lost_their_zeros_are_held(site, columns):
+    status = site.add(lots(), id="lot").take("excel.csv", lots()[columns].astype({"lot": int}))
+
+    assert "400 ids are stored ones without their leading zeros" in reasons(status)["excel.csv"]
+
+
 def test_corrections_are_counted_and_keep_the_columns_that_they_lack(site):
     first = lots(40).assign(failed=[0, 0, 0, 1] * 10)
     site.add(first, id="lot").take("labels.csv", "lot,failed\n00000,1\n00003,1\n")

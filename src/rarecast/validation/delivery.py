@@ -16,6 +16,7 @@ _FEWEST_IN_LABEL_FILE = 30
 # Where more stored rows than this have a twin, a repeat says nothing about where a row came from.
 _MOST_COINCIDENCE = 0.8
 _RESTATED_IN_SNAPSHOT = 0.05
+_ZEROS_IN_FRONT = r"(^|\x1f)0+(\d)"  # in any column of an id
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ def judge_delivery(
     twin = _twins(rows, stored, settings)
     known, was = twin >= 0, stored.reindex(twin).set_axis(rows.index)
     holds = _inversion(rows[EVENT], was[EVENT], stored[EVENT], known, labels_only, settings)
+    if settings.id and not stored.empty:
+        holds += _lost_zeros(rows[ID], known, stored[ID])
     if labels_only or stored.empty:
         return Delivery("append", holds, ~known)
 
@@ -123,6 +126,18 @@ def _chance_of_twin(stored: pd.DataFrame) -> float:
 
 def _surprising(repeats: int, rows: int, chance: float) -> bool:
     return bool(binom.sf(repeats - 1, rows, chance) < 0.001)
+
+
+def _lost_zeros(ids: pd.Series, known: np.ndarray, stored: pd.Series) -> list[str]:
+    """A spreadsheet makes 7 of 007. Such rows would be stored twice, and such labels never join."""
+    padded = stored[stored.str.contains(_ZEROS_IN_FRONT)]
+    bare = ~known & ids.isin(padded.str.replace(_ZEROS_IN_FRONT, r"\1\2", regex=True))
+    if bare.sum() <= len(ids) / 2:
+        return []
+    return [
+        f"{bare.sum():,} of its {counted(len(ids), 'id')} are stored ones without their leading "
+        "zeros. Export the id as text."
+    ]
 
 
 def _reused_ids(rows: pd.DataFrame, was: pd.DataFrame, settings: TableSettings) -> list[str]:
