@@ -244,3 +244,19 @@ def test_a_numeric_time_takes_spans_and_side_files_in_its_own_units(site):
 
     assert_array_equal(site.training()["limit"], [np.nan, 10, 10, 10, 20])
     assert site.training()["card_count_3"].tolist() == [0, 1, 1, 0, 1]
+
+
+def test_a_join_never_compares_local_times_with_utc(site):
+    site.add(timed(lots()), id="lot").set("features:\n- {join: tools, by: tool, time: since}")
+    site.take("old.csv", "tool,since,age\nA,2024-01-01 03:00,1\n", "tools")
+    before = site.training()["age"]
+    status = site.take("utc.csv", "tool,since,age\nA,2024-01-09 03:00Z,2\n", "tools")
+    assert "Set timezone" in status["quarantined"][0]["reason"]
+
+    with pytest.raises(SettingsError, match=r"Set timezone in pipelines/tools\.yaml"):
+        site.set("timezone: America/New_York").run("features")
+
+    with site.table.sides()[0].settings.open("a") as settings:
+        settings.write("timezone: America/New_York\n")
+    assert site.run("features")["quarantined"] == []
+    assert site.training()["age"].equals(before)

@@ -60,7 +60,7 @@ class Examination:
         if not faults or file.override:
             faults = faults + self._against_champion(found)
             if arrival.admission is None:
-                faults += self._against_store(found, file)
+                faults += self._against_store(found, file) + self._zones(file)
         if faults and not file.override:
             file.refusal, file.oddities = " ".join(faults), []
             return None
@@ -91,7 +91,8 @@ class Examination:
         if isinstance(table, TableSettings) and table.time in found.frame and not file.labels_only:
             arrived = moment(self.arrival.arrived_at) if table.is_dated else None
             file.latest = latest_time(moments(found.frame[table.time]), arrived)
-            file.zoned = table.time in found.zoned
+        if times := [name for name in table.times if found.frame.filter([name]).count().any()]:
+            file.zoned = None if found.labels_only else times[0] in found.zoned
         if found.absent:
             message = (
                 f"It lacks {counted(len(found.absent), 'column')}, taken as missing: "
@@ -120,7 +121,7 @@ class Examination:
             rows = Rows.of(log, table)
             stored, positions = _stored_keys(rows, table), rows.current["position"].to_numpy()
             delivery = judge_delivery(found.part, stored, found.labels_only, table)
-            file.admission.mode, holds = delivery.mode, delivery.holds + self._zones(file)
+            file.admission.mode, holds = delivery.mode, delivery.holds
             fresh, file.new_rows = found.frame[delivery.is_new], int(delivery.is_new.sum())
             if not table.id and table.delivery != "snapshot" and len(stored) and not holds:
                 if unsteady := self._unsteady(found):
@@ -166,8 +167,8 @@ class Examination:
         return unsteady if len(unsteady) <= len(values) / 2 else {}
 
     def _zones(self, file: CheckedFile) -> list[str]:
-        timed = [earlier for earlier in self.accepted if earlier.latest is not None]
-        if self.settings.timezone or file.latest is None or not timed:
+        timed = [earlier for earlier in self.accepted if earlier.zoned is not None]
+        if self.settings.timezone or file.zoned is None or not timed:
             return []
         if timed[-1].zoned == file.zoned:
             return []

@@ -1,10 +1,11 @@
-"""A side table's settings, drafted from its first file when a table first joins it."""
+"""A side table's settings: drafted when a table first joins it, and fitting that table's."""
 
 import logging
 from pathlib import Path
 
 from rarecast.errors import DataError, QuestionError, SettingsError
 from rarecast.files import write_text
+from rarecast.store.manifest import Checked
 from rarecast.tables.layout import Layout
 from rarecast.tables.reading import naming, read_cells
 from rarecast.validation.drafting import Wishes, draft_side
@@ -12,7 +13,7 @@ from rarecast.validation.table_file import side_file
 from rarecast.workspace.feature_settings import Join
 from rarecast.workspace.paths import Table, data_files
 from rarecast.workspace.settings import TableSettings
-from rarecast.workspace.sources import SideSettings
+from rarecast.workspace.sources import SideSettings, Source
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,27 @@ def side_settings(side: Table, joining: TableSettings) -> SideSettings:
     if not side.settings.exists():
         _draft_from_data(side, next(j for j in joining.joins if j.join == side.name), joining)
     return SideSettings.load(side.settings)
+
+
+def require_one_clock(
+    table: Table, settings: TableSettings, sides: dict[str, SideSettings]
+) -> None:
+    """Local times compared with UTC would let a join see some hours of the future."""
+    own = _in_utc(table, settings)
+    for join in (join for join in settings.joins if join.time or join.available_at):
+        side = Table(table.workspace, join.join)
+        if settings.is_dated and {own, _in_utc(side, sides[side.name])} == {True, False}:
+            placed, bare = (table, side) if own else (side, table)
+            raise SettingsError(
+                f"The times of {placed.name} have a zone and those of {bare.name} have none, so "
+                f"the join cannot compare them. Set timezone in {bare.shown(bare.settings)}."
+            )
+
+
+def _in_utc(source: Table, settings: Source) -> bool | None:
+    """None while it has no times."""
+    zoned = (file.zoned for file in Checked.load(source.checked).accepted if file.zoned is not None)
+    return bool(settings.timezone) or next(zoned, None)
 
 
 def drafted_side(side: Table, path: Path, wishes: Wishes, by: list[str], times: list[str]) -> str:

@@ -33,7 +33,7 @@ class CheckedFile(BaseModel):
     labels_only: bool = False
     has_labels: bool = False
     latest: float | None = None  # of its rows' times
-    zoned: bool = False  # whether those had offsets
+    zoned: bool | None = None  # whether its times had offsets, if it has any
     absent: list[str] = []
     extra: list[str] = []
     notes: list[str] = []

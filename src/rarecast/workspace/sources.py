@@ -89,6 +89,11 @@ class Source(Section):
         raise NotImplementedError
 
     @property
+    def times(self) -> list[str]:
+        """The dates among the keys."""
+        return [name for name in self.keys if name in self.columns.date]
+
+    @property
     def values(self) -> dict[str, Kind]:
         """The other columns in use, which a file may lack."""
         unused = {*self.drop, *self.keys}
