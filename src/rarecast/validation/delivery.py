@@ -16,7 +16,8 @@ _FEWEST_IN_LABEL_FILE = 30
 # Where more stored rows than this have a twin, a repeat says nothing about where a row came from.
 _MOST_COINCIDENCE = 0.8
 _RESTATED_IN_SNAPSHOT = 0.05
-_ZEROS_IN_FRONT = r"(^|\x1f)0+(\d)"  # in any column of an id
+# In any column of an id.
+_ZEROS_IN_FRONT, _WITHOUT_ZEROS = r"(?:^|\x1f)0\d", r"(^|\x1f)0+(\d)"
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,11 @@ def _surprising(repeats: int, rows: int, chance: float) -> bool:
 
 def _lost_zeros(ids: pd.Series, known: np.ndarray, stored: pd.Series) -> list[str]:
     """A spreadsheet makes 7 of 007. Such rows would be stored twice, and such labels never join."""
+    # Most files end here, before any stored id is looked at.
+    if (~known & ~ids.str.contains(_ZEROS_IN_FRONT)).sum() <= len(ids) / 2:
+        return []
     padded = stored[stored.str.contains(_ZEROS_IN_FRONT)]
-    bare = ~known & ids.isin(padded.str.replace(_ZEROS_IN_FRONT, r"\1\2", regex=True))
+    bare = ~known & ids.isin(padded.str.replace(_WITHOUT_ZEROS, r"\1\2", regex=True))
     if bare.sum() <= len(ids) / 2:
         return []
     return [
