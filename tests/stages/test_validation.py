@@ -203,7 +203,7 @@ def test_schema_update_screens_each_row_once_and_by_its_late_label(site):
     assert site.run("features")["quarantined"] == []
     assert site.training()["kg"].min() == 1.234
     text = site.table.settings.read_text()
-    assert "drop: [grade, ref, scrapped]" in text
+    assert "drop: [ref, scrapped, grade]" in text
     assert "entity: null " in text
 
 

@@ -59,7 +59,9 @@ def take_up_columns(source: Table, is_side: bool, date_order: DateOrder | None) 
             content["drop"] = (
                 listed if isinstance(listed, list) and listed else settings.drop.copy()
             )
-            content["drop"].extend(left_out)
+            # At the top, as the comments and blank lines after the list hang on its last item.
+            for place, name in enumerate(left_out):
+                content["drop"].insert(place, name)
     return [f"{source.name}: added {listing(schema.kinds, 12)}.", *notes, *screened.notes]
 
 
