@@ -15,14 +15,15 @@ from scoreboard import Scoreboard
 from rarecast import RareEventClassifier
 from rarecast.metrics.ranking import auprc
 
-FRESH_ROWS = 100_000
+FRESH_ROWS = 200_000
 # Rows, columns, the signal's strength and intercept, rows for each entity, and whether timed.
 KINDS = {
-    "30 events": (600, 10, 1.2, -4.4, 1, False),
-    "90 events, a weak signal in 60 columns": (1500, 60, 0.5, -3.1, 1, False),
-    "100 events, a strong signal": (3000, 12, 2.5, -7.8, 1, False),
-    "150 events, five rows for each patient": (2000, 12, 1.0, -3.7, 5, False),
-    "200 events, tested on the latest rows": (4000, 12, 1.2, -4.4, 1, True),
+    "25 events": (600, 10, 1.2, -4.4, 1, False),
+    "80 events, a weak signal in 60 columns": (1500, 60, 0.5, -3.1, 1, False),
+    "90 events, a strong signal": (3000, 12, 2.5, -7.8, 1, False),
+    "120 events, five rows for each patient": (2000, 12, 1.0, -3.7, 5, False),
+    "1,000 events": (12_000, 12, 1.2, -3.5, 1, False),
+    "160 events, tested on the latest rows": (4000, 12, 1.2, -4.4, 1, True),
 }
 
 
@@ -36,7 +37,7 @@ def table(rng, rows, columns, strength, intercept, visits):
 
 
 def main():
-    board, trials, everything = Scoreboard(), int(next(iter(sys.argv[1:]), 30)), []
+    board, trials, everything = Scoreboard(), int(next(iter(sys.argv[1:]), 20)), []
     for number, (name, (rows, *shape, timed)) in enumerate(KINDS.items()):
         found = []
         for seed in range(trials):

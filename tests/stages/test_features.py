@@ -179,7 +179,11 @@ def test_unreported_rows_are_negatives_once_the_label_feed_has_passed_them(site)
     assert site.run("features")["labelled"] == 70
 
     assert site.take("rows.csv", days(100, 50).drop(columns="failed"))["labelled"] == 70
+    site.take("bad.csv", "lot,failed\n00105,fraud\n")
     status = site.take("chargebacks.csv", "lot,failed\n00110,1\n00140,1\n")
+    assert (status["labelled"], "No label matures" in status["notes"][-1]["note"]) == (70, True)
+    (site.table.data / "bad.csv").unlink()
+    status = site.run("features")
 
     assert (status["labelled"], status["quarantined"]) == (120, [])
     assert site.training()["failed"][100:].tolist() == [n == 110 for n in range(100, 120)]

@@ -157,3 +157,11 @@ def test_what_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
 @pytest.mark.parametrize(("last", "rows"), [("Total,61,1", 3), ("Total,95,1", 2)])
 def test_a_last_row_that_says_total_is_kept_unless_it_sums(saved, last, rows):
     assert len(read_cells(saved(f"surgery,age,died\nNone,40,0\nPart,55,0\n{last}\n"))) == rows
+
+
+def test_a_currency_or_percent_sign_leaves_a_number_unless_currencies_differ(saved):
+    text = "paid;fee;rate;mixed\n1.234,50 €;-$5,25;12,5%;$1\n2 €;($10,00);7 %;€2\n"
+
+    table = read_table(saved(text))
+
+    assert table.to_numpy().tolist() == [[1234.5, -5.25, 0.125, "$1"], [2, -10, 0.07, "€2"]]

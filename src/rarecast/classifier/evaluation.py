@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from rarecast.classifier.training import HeldOut
 from rarecast.metrics.calibration import reliability, surely_off_by
 from rarecast.metrics.chance import CHANCE_LEVEL, chance_p_value
 from rarecast.metrics.ranking import auprc, precision_recall
-from rarecast.metrics.resampling import auprc_draws, interval, precision_band
+from rarecast.metrics.resampling import auprc_draws, precision_band
 
 _CURVE_POINTS = 200
+# A bootstrap holds the models still. Cross-fitted ones share their flukes, which doubles the
+# variance, and a forward test is of another fit than the one that serves.
+_WIDENING = {"cross-fitted": np.sqrt(2), "forward": 1.2}
+# In log-odds: the served model has learned from more rows than any that was tested.
+_SERVED_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,12 +56,12 @@ def evaluate(held_out: HeldOut) -> Evaluation:
     if held_out.is_new_entity is not None:
         new = held_out.is_new_entity[judged]
         if 0 < y[new].sum() < new.sum():
-            new_entities = _figure(y[new], risk[new], groups[new])
+            new_entities = _figure(y[new], risk[new], groups[new], held_out.method)
 
     p_value = chance_p_value(y, risk, groups, cross_fitted=held_out.method == "cross-fitted")
     return Evaluation(
         method=held_out.method,
-        overall=_figure(y, risk, groups),
+        overall=_figure(y, risk, groups, held_out.method),
         new_entities=new_entities,
         chance_p_value=p_value,
         beats_chance=p_value <= CHANCE_LEVEL,
@@ -72,9 +78,16 @@ def evaluate(held_out: HeldOut) -> Evaluation:
     )
 
 
-def _figure(y: np.ndarray, risk: np.ndarray, groups: np.ndarray) -> Figure:
-    bounds = interval(auprc_draws(y, [risk], groups)[0])
-    return Figure(len(y), int(y.sum()), auprc(y, risk), bounds, float(y.mean()))
+def _figure(y: np.ndarray, risk: np.ndarray, groups: np.ndarray, method: str) -> Figure:
+    """The interval is for the served model on new rows, which is more than the sample's luck."""
+    figure, events = auprc(y, risk), int(y.sum())
+    # A perfect ranking of a few events has no spread, and is not certain for all that.
+    most = 1 - 0.5 / events
+    middle = min(figure, most)
+    draws = logit(auprc_draws(y, [risk], groups)[0].clip(middle / 10, most))
+    reach = 1.96 * _WIDENING[method] * max(draws.std(), 0.5 / np.sqrt(events * (1 - middle)))
+    low, high = expit(logit(middle) + np.array([-reach, reach + _SERVED_GAIN]))
+    return Figure(len(y), events, figure, (float(low), max(float(high), figure)), float(y.mean()))
 
 
 def _curve(y: np.ndarray, risk: np.ndarray) -> list[dict[str, float]]:

@@ -14,7 +14,7 @@ from rarecast.store.rows import Rows
 from rarecast.tables.codec import Kind, as_text
 from rarecast.tables.keys import CONTENT, EVENT, ID, moment, moments
 from rarecast.validation.checking import Inspected, inspect_cells
-from rarecast.validation.cleaning import latest_time
+from rarecast.validation.cleaning import latest_time, other_clock
 from rarecast.validation.delivery import disguised_repeats, judge_delivery
 from rarecast.validation.loading import load_cells
 from rarecast.validation.oddities import odd_event_rate, odd_row_count, out_of_range
@@ -167,15 +167,8 @@ class Examination:
         return unsteady if len(unsteady) <= len(values) / 2 else {}
 
     def _zones(self, file: CheckedFile) -> list[str]:
-        timed = [earlier for earlier in self.accepted if earlier.zoned is not None]
-        if self.settings.timezone or file.zoned is None or not timed:
-            return []
-        if timed[-1].zoned == file.zoned:
-            return []
-        return [
-            f"Its times have {'an' if file.zoned else 'no'} offset, unlike the stored ones. Set "
-            "timezone in the table's file, to say where times without one are."
-        ]
+        hold = other_clock(file.zoned, [earlier.zoned for earlier in self.accepted])
+        return [hold] if hold and not self.settings.timezone else []
 
 
 def _forgotten_rows(found: Inspected, ledger: Ledger) -> np.ndarray:

@@ -20,9 +20,9 @@ from rarecast.store.rows import Rows
 from rarecast.tables.codec import as_text
 from rarecast.tables.keys import moment
 from rarecast.tables.reading import naming
-from rarecast.tables.schema import find_column
+from rarecast.tables.schema import Typed, find_column
 from rarecast.tables.streaming import read_in_pieces
-from rarecast.validation.cleaning import clean, most_bad_cells
+from rarecast.validation.cleaning import clean, most_bad_cells, other_clock
 from rarecast.validation.drafting import named_column
 from rarecast.validation.loading import load_cells
 from rarecast.validation.row_keys import row_keys
@@ -111,6 +111,7 @@ class _Scoring:
         typed = reading.impose(cells)
         if first:
             self._require_columns(list(typed.frame), counting)
+            self._require_same_clock(typed)
         frame = clean(typed, definition.time, moment(now())).frame
         if counting:
             for name in definition.sources(set(definition.inputs)).intersection(frame):
@@ -125,7 +126,12 @@ class _Scoring:
     def _require_columns(self, present: list[str], aloud: bool) -> None:
         definition, needed = self.champion.definition, set(self.champion.vital_columns)
         if definition.features and definition.time:
-            needed |= {definition.time, *(definition.id if definition.windows else [])}
+            needed.add(definition.time)
+        if definition.windows and not set(definition.id) <= set(present):
+            raise DataError(
+                f"It lacks the id {listing(definition.id)}, without which rows that are stored "
+                "already would count twice in windows. Add it."
+            )
         if lacked := sorted(needed.difference(present)):
             raise DataError(f"It lacks {listing(lacked)}, on which the champion relies. Add that.")
         absent = [name for name in definition.values if name not in present]
@@ -137,6 +143,15 @@ class _Scoring:
                 counted(len(absent), "column"),
                 listing(absent),
             )
+
+    def _require_same_clock(self, typed: Typed) -> None:
+        definition = self.champion.definition
+        uses_time = definition.features or definition.calendar or definition.ages
+        if self.current.timezone or not uses_time or definition.time not in typed.frame:
+            return
+        stored = Checked.load(self.champion.table.checked).accepted
+        if hold := other_clock(definition.time in typed.zoned, [file.zoned for file in stored]):
+            raise DataError(hold)
 
     def _account_for_cells(self) -> None:
         kinds = self.champion.definition.reading.kinds

@@ -19,7 +19,7 @@ from rarecast.store.manifest import Checked
 from rarecast.store.parts import Log, write_parquet
 from rarecast.store.scores import ScoreLog
 from rarecast.tables.codec import as_text
-from rarecast.tables.keys import ID
+from rarecast.tables.keys import ID, joint_key
 from rarecast.tables.splits import row_hashes
 from rarecast.workspace.dvc_cache import DvcCache
 from rarecast.workspace.ledger import Ledger
@@ -128,7 +128,8 @@ def _erase_scores(table: Table, search: Redaction) -> None:
     kept = {holding.received.arrival.hash: holding.kept for holding in search.holdings}
     for scored in log.files:
         scores = pd.read_parquet(path := table.scores / scored.stored)
-        stays = ~scores["id"].isin(search.ids) if len(scored.id) == 1 else scores["row"] > 0
+        ids = scores[scored.id_keys(len(scored.id))]
+        stays = ~joint_key(ids).isin(search.ids) if scored.id else scores["row"] > 0
         if scored.hash in kept:
             stays &= scores["row"].isin(kept[scored.hash])
             scores["row"] = np.searchsorted(kept[scored.hash], scores["row"]) + 1

@@ -97,10 +97,21 @@ def take_in(table: Table, settings: Source, sides: list[str]) -> None:
         if file.refusal is None:
             arrival.admission = file.admission = arrival.admission or file.admission
             basis = digest([basis, file.part])
+    _mark_gaps_in_labels(checked.files)
     # The ledger goes first: it is the record, and all else can be made again from it.
     ledger.save(table.ledger)
     checked.save(table.checked)
     tidy_parts(table.parts, checked.accepted)
+
+
+def _mark_gaps_in_labels(files: list[CheckedFile]) -> None:
+    """If the label feed moved on past a held file, that file's events would pass for normal."""
+    has_label_files, is_behind = any(file.labels_only for file in files), False
+    for file in files:
+        file.behind_quarantine = is_behind
+        is_behind |= bool(file.refusal) and (
+            file.labels_only or (has_label_files and not file.rows)
+        )
 
 
 def _check(

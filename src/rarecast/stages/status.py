@@ -14,6 +14,11 @@ def table_status(table: Table) -> dict[str, Any]:
     contents, files = Contents.load(table.contents), checked_files(table)
     accepted = [file for file in files if file.refusal is None]
     history = History.load(table.history)
+    stalled = [
+        {"file": file.file, "note": "No label matures while an earlier label file is quarantined."}
+        for file in accepted
+        if contents.immature and file.behind_quarantine and file.has_labels
+    ]
     champion = decision = None
     if history.champion is not None:
         card = Card.of(table.model(history.champion))
@@ -41,7 +46,8 @@ def table_status(table: Table) -> dict[str, Any]:
         "waiting": history.waiting and history.waiting.version,
         "quarantined": [{"file": f.file, "reason": f.refusal} for f in files if f.refusal],
         "overrides": [{"file": f.file} | f.override.model_dump() for f in accepted if f.override],
-        "notes": [{"file": f.file, "note": note} for f in accepted for note in f.notes],
+        "notes": [{"file": f.file, "note": note} for f in accepted for note in f.notes]
+        + stalled[-1:],
         "alerts": [alert.model_dump(include=_ALERT_FIELDS) for alert in open_alerts(table)],
         "report": table.shown(table.report) if table.report.exists() else None,
     }

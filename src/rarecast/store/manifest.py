@@ -32,6 +32,7 @@ class CheckedFile(BaseModel):
     new_rows: int = 0
     labels_only: bool = False
     has_labels: bool = False
+    behind_quarantine: bool = False  # it follows a held file that may have labels
     latest: float | None = None  # of its rows' times
     zoned: bool | None = None  # whether its times had offsets, if it has any
     absent: list[str] = []

@@ -14,7 +14,7 @@ def label_horizon(files: list[CheckedFile], settings: TableSettings) -> float:
     since that row came. On a live feed that is its arrival. The clock alone would trust the last
     weeks of an old export, and would change the training table when no file has.
     """
-    speaking = [file for file in files if file.has_labels]
+    speaking = [file for file in files if file.has_labels and not file.behind_quarantine]
     if settings.unlabelled == "negative" and any(file.labels_only for file in speaking):
         speaking = [file for file in speaking if file.labels_only]
     if not speaking:

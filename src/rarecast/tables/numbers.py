@@ -15,6 +15,8 @@ Decimal = Literal[".", ","]
 # Loosely, whichever mark is the decimal one.
 NUMBER = re.compile(r"[-+]?(?=[.,]?\d)[\d.,]++([eE][-+]?\d+)?")
 _GAPS = "' \u00a0\u202f\u2019"
+_SIGNS = "$€£¥₹%"
+_UNIT = f"^([-(]?)[{_SIGNS[:-1]}][ \u00a0]?|[ \u00a0\u202f]?[{_SIGNS}]$"
 _CELLS_ASKED = 200
 
 
@@ -39,7 +41,7 @@ def decimal_mark(columns: Iterable[pd.Series], usual: Decimal | None) -> Decimal
     if usual != "," and not any(map(len, commas_in)):
         return "."
     asked = [cells[:_CELLS_ASKED].to_pandas() for cells in (*texts, *commas_in)]
-    cells = pd.concat([pd.Series([], dtype="str"), *asked])
+    cells = pd.concat([pd.Series([], dtype="str"), *asked]).str.replace(_UNIT, r"\1", regex=True)
     with_point, with_comma = (cells.str.fullmatch(_GRAMMAR[mark]) for mark in ".,")
     points, commas = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
     if points != commas:
@@ -55,13 +57,18 @@ def parse_numbers(text: pd.Series, decimal: Decimal) -> tuple[np.ndarray, np.nda
             return _cast(text), np.zeros(len(text), dtype=bool)
         except pa.ArrowInvalid:
             pass  # Something in the column needs a closer look.
-    valid = text.str.fullmatch(f"{_GRAMMAR[decimal]}|[-+]?(?i:inf|infinity)")
-    plain = text.where(valid).str.replace(
+    # Amounts in two currencies cannot be compared, so they stay text.
+    signs = [sign for sign in _SIGNS if text.str.contains(sign, regex=False).any()]
+    bare = text.str.replace(_UNIT, r"\1", regex=True) if len(signs) == 1 else text
+    valid = bare.str.fullmatch(f"{_GRAMMAR[decimal]}|[-+]?(?i:inf|infinity)")
+    plain = bare.where(valid).str.replace(
         f"[{',' if decimal == '.' else '.'}{_GAPS}]", "", regex=True
     )
     plain = plain.str.replace(",", ".").str.replace("−", "-")
     plain = plain.str.replace(r"^\(?(.*)[-)]$", r"-\1", regex=True)
-    return _cast(plain), (text.notna() & ~valid & ~is_marker(text)).to_numpy()
+    # A workbook stores 12% as 0.12, and its CSV must agree with it.
+    scale = np.where(text.str.endswith("%"), 100, 1) if signs == ["%"] else 1
+    return _cast(plain) / scale, (text.notna() & ~valid & ~is_marker(text)).to_numpy()
 
 
 def _cast(text: pd.Series) -> np.ndarray:

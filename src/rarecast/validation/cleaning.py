@@ -67,6 +67,17 @@ def latest_time(time: np.ndarray, arrived: float | None) -> float | None:
     return float(time.max()) if time.size else None
 
 
+def other_clock(zoned: bool | None, earlier: list[bool | None]) -> str | None:
+    """Whether a file's times have offsets, and whether those before it had; None if it has none."""
+    last = next((was for was in reversed(earlier) if was is not None), None)
+    if zoned is None or last in (None, zoned):
+        return None
+    return (
+        f"Its times have {'an' if zoned else 'no'} offset, unlike the stored ones. Set timezone in "
+        "the table's file, to say where times without one are."
+    )
+
+
 def _far_future(dates: np.ndarray, arrived: float, years: int) -> np.ndarray:
     real = dates[dates < _END_OF_TIME]
     # De-identified records are often shifted by a century, all together.

@@ -114,7 +114,7 @@ def reason_to_drop(name: str, values: pd.Series) -> str | None:
         if distinct <= values.count() / 2:
             return None
         if values.dropna().str.fullmatch(_WITH_UNIT).mean() > 0.9:
-            return "a currency or % sign makes it text; export it as plain numbers to use it"
+            return "its several currencies or units make it text; export it in one to use it"
         return "it is free text" if values.str.count(" ").mean() >= 1 else "it looks like an id"
     names_rows = distinct > 0.98 * values.count() and _MAYBE_ID_NAME.search(name)
     if (names_rows or _has_id_name(name)) and _is_whole(values):
