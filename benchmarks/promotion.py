@@ -19,8 +19,10 @@ from rarecast.metrics.contest import Paired
 from rarecast.metrics.ranking import auprc
 
 NIGHTS, EVENT_RATE, CHAMPION_AUPRC = 30, 0.05, 0.5
-# Of a score's error variance. Two refits of the ensemble differ by less; two kinds of model, more.
+# Of a score's error variance. Two refits of the ensemble have about 0.04.
 OWN_ERROR = 0.15
+# Lucky folds flatter a model, by about as much again as the luck of the rows.
+FOLD_LUCK = 1.5
 
 
 def separation(wanted):
@@ -42,6 +44,7 @@ def trial(seed, events, gain, naive):
     shared = rng.normal(0, np.sqrt(1 - OWN_ERROR), len(y))
 
     def model(gap):
+        gap += rng.normal(0, FOLD_LUCK * np.sqrt(OWN_ERROR / events))
         return 1 / (1 + np.exp(4 - gap * y - shared - rng.normal(0, np.sqrt(OWN_ERROR), len(y))))
 
     champion, gap = model(separation(CHAMPION_AUPRC)), separation(CHAMPION_AUPRC + gain)

@@ -45,6 +45,10 @@ def cpu_seconds(work):
     return time.process_time() - started
 
 
+def children_seconds():
+    return os.times().children_user + os.times().children_system
+
+
 def validation(scratch, board):
     import great_expectations as gx
 
@@ -114,9 +118,9 @@ def join(scratch, board, feast):
     seconds, gib = stage(table, "validate")
     board.note(f"1M and 5M rows, validate, s (peak {gib:.2f} GiB)", seconds)
 
-    before = os.times()
+    before = children_seconds()
     seconds, gib = stage(table, "features")
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    cpu = children_seconds() - before
     assert np.isclose(pd.read_parquet(table.training)["limit"].sum(), expected, rtol=1e-12)
     board.at_most(
         f"their join, the whole features command, CPU s ({seconds:.1f} s on the clock)", cpu, 36 / 5
@@ -124,12 +128,12 @@ def join(scratch, board, feast):
     board.at_most("  peak GiB", gib, 1.5)
     if feast:
         payments.to_parquet(scratch / "payments.parquet")
-        before = os.times()
+        before = children_seconds()
         script = Path(__file__).with_name("feast_join.py")
         seconds, gib = run(
             scratch, feast, script, "payments.parquet", folder / "cards.parquet", expected
         )
-        theirs = sum(os.times()[2:4]) - sum(before[2:4])
+        theirs = children_seconds() - before
         board.note(f"  Feast, CPU s ({seconds:.1f} s on the clock, peak {gib:.2f} GiB)", theirs)
         board.at_least("  its time over ours", theirs / cpu, 5)
 
@@ -160,10 +164,12 @@ def one_more_file(scratch, board, count, columns):
         times = []
         for number in range(stored, stored + 3):
             day(number).to_csv(table.data / f"{number}.csv", index=False)
-            times.append(run(table.workspace.root, "dvc", "repro", "monitor@t")[0])
+            before = children_seconds()
+            run(table.workspace.root, "dvc", "repro", "monitor@t")
+            times.append(children_seconds() - before)
         costs[stored] = np.median(times)
-    name = f"a new file of {count:,} by {columns}, through monitor: {costs[3]:.1f} s after 3 files"
-    board.at_most(f"{name}, {costs[365]:.1f} s after 365; ratio", costs[365] / costs[3], 1.3)
+    name = f"a new file of {count:,} by {columns}: {costs[3]:.1f} CPU s after 3 files"
+    board.at_most(f"{name}, {costs[365]:.1f} CPU s after 365; ratio", costs[365] / costs[3], 1.3)
 
 
 def needless_alerts(scratch, board):

@@ -26,7 +26,7 @@ def test_the_race_is_run_again_only_when_much_has_changed(site):
 def test_the_report_draws_each_candidate_and_shows_no_value(site):
     rows = lots().rename(columns={"heat": "<b>heat"}).replace({"tool": {"A": "secret"}})
 
-    site.add(rows, augmentation="auto", id="lot").run()
+    site.add(rows, augmentation="auto", id="lot").set("subgroups: []").run()
 
     page = site.table.report.read_text()
     assert page.count('aria-label="t-SNE') == page.count('aria-label="Differences in') == 3

@@ -45,7 +45,7 @@ def test_a_winner_waits_for_approval_and_a_rollback_stands(trained):
     site.drop("more.csv", with_new_cause(lots(20, seed=2, first=2000)))
     status = site.run()
     assert (status["champion"]["version"], status["waiting"]) == (1, 3)
-    assert "no better than version 2, which was rolled back" in status["decision"]["reason"]
+    assert "much like version 2, which was rolled back" in status["decision"]["reason"]
 
     listed = json.loads(site.shell("rarecast", "models", "lots", "--json"))
     assert [(d["version"], d["outcome"]) for d in listed] == [

@@ -79,7 +79,9 @@ def test_a_repeating_id_is_known_by_what_its_rows_share():
 def test_a_numbered_id_is_left_out_and_a_measured_index_is_not():
     serial, level = np.argsort(DRAW) * 7, (DRAW * 5000).astype(int)
     ids = dict.fromkeys(["lot_no", "Order Number", "transactionid", "serial", "index"], serial)
-    rows = ROWS.assign(**ids, heat_index=level, amount_paid=serial, price=[f"${n}" for n in serial])
+    rows = ROWS.assign(
+        **ids, heat_index=level, amount_paid=serial, price=[f"{'$€'[n % 2]}{n}" for n in serial]
+    )
 
     drafted = draft(rows)
 

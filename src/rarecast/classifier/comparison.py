@@ -72,7 +72,10 @@ def pair_scores(
     theirs[wanted] = champion.unlearned_risk(rows.frame[wanted], folds[wanted], compute)
 
     judged = ~np.isnan(ours) & ~np.isnan(theirs)
-    return Paired(rows.y[judged], ours[judged], theirs[judged], rows.groups[judged], on_newest_rows)
+    method = "cross-fitted" if rows.time is None else "forward"
+    return Paired(
+        rows.y[judged], ours[judged], theirs[judged], rows.groups[judged], method, on_newest_rows
+    )
 
 
 def _later_half_of_news(y: np.ndarray, time: np.ndarray, known_until: float) -> np.ndarray | None:

@@ -9,12 +9,9 @@ from rarecast.classifier.training import HeldOut
 from rarecast.metrics.calibration import reliability, surely_off_by
 from rarecast.metrics.chance import CHANCE_LEVEL, chance_p_value
 from rarecast.metrics.ranking import auprc, precision_recall
-from rarecast.metrics.resampling import auprc_draws, precision_band
+from rarecast.metrics.resampling import WIDENING, auprc_draws, precision_band
 
 _CURVE_POINTS = 200
-# A bootstrap holds the models still. Cross-fitted ones share their flukes, which doubles the
-# variance, and a forward test is of another fit than the one that serves.
-_WIDENING = {"cross-fitted": np.sqrt(2), "forward": 1.2}
 # In log-odds: the served model has learned from more rows than any that was tested.
 _SERVED_GAIN = 0.1
 
@@ -85,7 +82,7 @@ def _figure(y: np.ndarray, risk: np.ndarray, groups: np.ndarray, method: str) ->
     most = 1 - 0.5 / events
     middle = min(figure, most)
     draws = logit(auprc_draws(y, [risk], groups)[0].clip(middle / 10, most))
-    reach = 1.96 * _WIDENING[method] * max(draws.std(), 0.5 / np.sqrt(events * (1 - middle)))
+    reach = 1.96 * WIDENING[method] * max(draws.std(), 0.5 / np.sqrt(events * (1 - middle)))
     low, high = expit(logit(middle) + np.array([-reach, reach + _SERVED_GAIN]))
     return Figure(len(y), events, figure, (float(low), max(float(high), figure)), float(y.mean()))
 

@@ -113,7 +113,7 @@ def fit(
         "costs": costs and dict(zip(("false_alarm", "miss"), costs, strict=True)),
         "review_budget": review_budget,
         "min_recall": min_recall,
-        "subgroups": subgroup,
+        "subgroups": subgroup or None,
     }
     card = fit_file(first, file.name, out, settings)
     echo(describe_chance(card["evaluation"]))

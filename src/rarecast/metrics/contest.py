@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from rarecast.metrics.calibration import surely_off_by
 from rarecast.metrics.ranking import auprc
-from rarecast.metrics.resampling import auprc_draws, interval
+from rarecast.metrics.resampling import WIDENING, auprc_draws, interval
 
 FEWEST_EVENTS = 10
 # A month of nights. Beyond it the level stays put, so that a real change can always be shown.
@@ -50,6 +50,7 @@ class Paired:
     challenger: np.ndarray
     champion: np.ndarray
     groups: np.ndarray
+    method: str = "cross-fitted"
     on_newest_rows: bool = False  # rather than on the rows behind the challenger's own figure
 
     def compare(self, look: int) -> Comparison | None:
@@ -61,9 +62,8 @@ class Paired:
         draws = np.subtract(*auprc_draws(y, pair, self.groups))
         # A thousand draws do not reach far into the tails, so the 95% interval is stretched.
         tail, middle = level_for(0.025, look), float(np.median(draws))
-        low, high = (
-            middle + (end - middle) * ndtri(tail) / ndtri(0.025) for end in interval(draws)
-        )
+        stretch = WIDENING[self.method] * ndtri(tail) / ndtri(0.025)
+        low, high = (middle + (end - middle) * stretch for end in interval(draws))
         return Comparison(
             len(y),
             int(y.sum()),

@@ -7,6 +7,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 N_DRAWS = 1000
+# A bootstrap holds the models still. Cross-fitted ones share their flukes, which doubles the
+# variance, and a forward test is of another fit than the one that serves.
+WIDENING = {"cross-fitted": np.sqrt(2), "forward": 1.2}
 _CELLS_AT_ONCE = 4_000_000
 
 

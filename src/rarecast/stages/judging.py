@@ -35,6 +35,7 @@ class Judge:
         """Fills in the outcome, the reason and the figures."""
         champion, comparison = self.history.champion, None
         if champion == decision.version:
+            decision.test = "contest"
             decision.reason = "The rows and settings are again the champion's own."
             return
         if champion is None:
@@ -122,12 +123,12 @@ class Judge:
         deposed = self.history.deposed
         if deposed is None or self._task(deposed) != _definition(self.card).task:
             return None
-        found = (
-            None if deposed == decision.version else self._contest(deposed, self._look(decision))
-        )
-        if found and found.result == "better":
-            return None
-        return f"It is no better than version {deposed}, which was rolled back, so it waits"
+        learned_more = self.card.events - Card.of(self.table.model(deposed)).events
+        if learned_more >= FEWEST_EVENTS:
+            found = self._contest(deposed, self._look(decision))
+            if found and found.result == "better":
+                return None
+        return f"It is much like version {deposed}, which was rolled back, so it waits"
 
     def _contest(self, version: int, look: int) -> Comparison | None:
         # Only this needs torch, which a first promotion is spared.

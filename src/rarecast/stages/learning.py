@@ -74,10 +74,9 @@ def findings(
     """The part of a model's card that comes from fitting."""
     held_out, compute = model.held_out_, model.compute()
     importance = column_importance(rows, model.explainer())
-    grouped = {
-        name: subgroups(training[name], held_out)
-        for name in settings.subgroups or _likely_subgroups(rows.frame, importance)
-    }
+    named = settings.subgroups
+    columns = _likely_subgroups(rows.frame, importance) if named is None else named
+    grouped = {name: subgroups(training[name], held_out) for name in columns}
     missing = rows.frame.isna().mean()
     return {
         "threshold": model.threshold_,
@@ -93,7 +92,7 @@ def findings(
         "subgroups": {
             name: [asdict(group) for group in groups]
             for name, groups in grouped.items()
-            if groups or settings.subgroups
+            if groups or named
         },
         "missing": missing[missing > 0].sort_values(ascending=False).round(4).to_dict(),
         "evaluation": asdict(model.evaluate()),

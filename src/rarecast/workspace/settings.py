@@ -46,7 +46,7 @@ class TableSettings(Source, Policy):
     costs: dict[str, float] | None = None
     review_budget: Text | None = None
     min_recall: float | None = None
-    subgroups: Names = []
+    subgroups: Names | None = None  # by default, a few categories
     keep: Names = []
     model: ModelSettings = ModelSettings()
 
@@ -149,7 +149,7 @@ class TableSettings(Source, Policy):
         sources = [name for feature in self.features for name in feature.by]
         sources += [window.column for window in self.windows if window.column]
         sources += [name for name in self.ages if name in self.columns.date]
-        sources += [name for name in self.subgroups if name in self.columns.kinds]
+        sources += [name for name in self.subgroups or () if name in self.columns.kinds]
         kinds, keys = self.reading.kinds, self.keys
         return self.own | {name: kinds[name] for name in sources if name not in keys}
 
@@ -184,7 +184,7 @@ class Definition(TableSettings):
         for name in self.ages:
             if kinds.get(name) != "date":
                 raise ValueError(f"ages names {name!r}, which is no date column.")
-        for name in self.subgroups:
+        for name in self.subgroups or ():
             if name not in kinds:
                 raise ValueError(f"subgroups names {name!r}, no column. {suggestion(name, kinds)}")
         return self
@@ -219,7 +219,7 @@ class Definition(TableSettings):
     @property
     def table_columns(self) -> list[str]:
         """Of the training table, but for the label. A dropped column may be a subgroup."""
-        return list(dict.fromkeys([*self.roles, *self.inputs, *self.subgroups]))
+        return list(dict.fromkeys([*self.roles, *self.inputs, *(self.subgroups or ())]))
 
     def only_built(self) -> Self:
         """The joins and windows, and no other input."""
@@ -231,7 +231,7 @@ class Definition(TableSettings):
         return self.model_dump(exclude={*Policy.model_fields, "keep", "expectations"})
 
     @property
-    def use(self) -> tuple[ThresholdRule, list[str]]:
+    def use(self) -> tuple[ThresholdRule, list[str] | None]:
         """What the user asked of a model, other than its ranking."""
         return self.flagging, self.subgroups
 
