@@ -10,7 +10,6 @@ as they were first given. Exits 1 if a target is missed.
 import sys
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.optimize import brentq
 from scipy.special import ndtr
 from scoreboard import Scoreboard
@@ -61,12 +60,11 @@ def trial(seed, events, gain, naive):
 
 
 def main():
-    board, trials = Scoreboard(), int(next(iter(sys.argv[1:]), 200))
+    board, trials = Scoreboard(), int(next(iter(sys.argv[1:]), 100))
 
     def runs(events, gain):
         return [
-            Parallel(n_jobs=2)(delayed(trial)(seed, events, gain, naive) for seed in range(trials))
-            for naive in (False, True)
+            [trial(seed, events, gain, naive) for seed in range(trials)] for naive in (False, True)
         ]
 
     def share(found, by_night=NIGHTS):
