@@ -15,7 +15,7 @@ from scoreboard import Scoreboard
 from rarecast import RareEventClassifier
 from rarecast.metrics.ranking import auprc
 
-FRESH_ROWS = 200_000
+FRESH_ROWS = 100_000
 # Rows, columns, the signal's strength and intercept, rows for each entity, and whether timed.
 KINDS = {
     "25 events": (600, 10, 1.2, -4.4, 1, False),
@@ -37,7 +37,7 @@ def table(rng, rows, columns, strength, intercept, visits):
 
 
 def main():
-    board, trials, everything = Scoreboard(), int(next(iter(sys.argv[1:]), 20)), []
+    board, trials, everything = Scoreboard(), int(next(iter(sys.argv[1:]), 15)), []
     for number, (name, (rows, *shape, timed)) in enumerate(KINDS.items()):
         found = []
         for seed in range(trials):

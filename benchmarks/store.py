@@ -20,7 +20,8 @@ from scoreboard import Scoreboard
 
 from rarecast.stages.adding import add_table
 from rarecast.stages.dispatch import run_stage
-from rarecast.store.manifest import Checked
+from rarecast.store.alerts import Monitoring
+from rarecast.store.manifest import Checked, Contents
 from rarecast.validation.drafting import Wishes
 from rarecast.workspace.paths import Table
 from rarecast.workspace.scaffold import create_workspace
@@ -160,7 +161,9 @@ def one_more_file(scratch, board, count, columns):
     for stored in (3, 365):
         for number in range(len(list(table.data.iterdir())), stored):
             day(number).to_csv(table.data / f"{number}.csv", index=False)
-        run(table.workspace.root, "dvc", "repro", "monitor@t")
+        run(table.workspace.root, "dvc", "repro", "features@t")
+        # The backlog's own drift tests are no part of the measure, and take minutes.
+        Monitoring(judged=Contents.load(table.contents).hashes).save(table.monitoring)
         times = []
         for number in range(stored, stored + 3):
             day(number).to_csv(table.data / f"{number}.csv", index=False)
