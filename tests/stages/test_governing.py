@@ -8,7 +8,7 @@ import pytest
 from support import lots, registry_alias, scores, with_new_cause
 
 from rarecast.errors import SettingsError
-from rarecast.registry.history import Card, History
+from rarecast.registry.history import Card, Decision, History
 from rarecast.stages.floors import broken_floors
 from rarecast.stages.overruling import promote_by_hand, roll_back
 from rarecast.workspace.policy import Floors
@@ -114,3 +114,40 @@ def test_a_version_in_mlflow_says_what_it_was_made_from(site):
     assert f"pandas {pd.__version__}" in version.description
     stored = mlflow.artifacts.load_dict(f"runs:/{version.run_id}/card.json")
     assert stored["recipe"]["settings"]["label"] == "failed"
+
+
+def test_going_back_by_any_route_deposes_every_version_that_was_left():
+    def after(*steps):
+        made = History()
+        for version, outcome, actor in [(n, "promoted", "pipeline") for n in (1, 2, 3)] + [*steps]:
+            made.record(
+                Decision(challenger="", version=version, outcome=outcome, reason="", actor=actor)
+            )
+        return made.deposed
+
+    assert after() == []
+    assert after((2, "rolled back", "ana"), (1, "rolled back", "ana")) == [2, 3]
+    assert after((1, "promoted", "ana")) == [3]
+    assert after((2, "rolled back", "ana"), (3, "promoted", "ana")) == []
+
+
+def test_the_figures_of_a_restored_version_with_other_columns_do_not_count(trained):
+    site = trained
+    site.edit("drop: []", "drop: [flow]")
+    assert not site.run()["champion"]["outdated"]
+
+    roll_back(site.table, "")
+
+    assert site.status()["champion"]["outdated"]
+    assert "no longer count" in site.table.report.read_text()
+    promote_by_hand(site.table, 2, "")
+    assert not site.status()["champion"]["outdated"]
+
+
+def test_a_winner_stops_waiting_when_the_columns_change():
+    made = History()
+    for version, outcome, task in [(1, "waiting", "with a leak"), (2, "refused", "without")]:
+        assert made.waiting is None or made.waiting.version == 1
+        made.record(Decision(challenger="", version=version, outcome=outcome, reason="", task=task))
+
+    assert made.waiting is None

@@ -48,6 +48,10 @@ def _status_lines(state: dict[str, Any]) -> list[str]:
             f"version {champion['version']}, {describe_figure(champion)}" if champion else "none",
         )
     ]
+    if champion and champion["outdated"]:
+        facts.append(
+            ("note", "The label or columns have changed, so that figure no longer counts.")
+        )
     if decision and not (decision["outcome"] == "promoted" and decision["version"] == 1):
         facts.append(("decision", f"{describe_outcome(decision)}. {decision['reason']}"))
     if state["waiting"] and state["waiting"] != decision["version"]:

@@ -1,5 +1,6 @@
 """Every decision, and the champion. One file, so that a promotion is one atomic write."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -70,6 +71,7 @@ class Decision(BaseModel):
     test: Literal["first", "contest"] | None = None
     figures: dict[str, Any] = {}  # of that test
     terms: str = ""  # a hash of the policy that it was decided under
+    task: str = ""  # a hash of the label and columns that its figures are figures of
     files: list[str] = []  # hashes of the files that it learned from
 
     @property
@@ -78,7 +80,7 @@ class Decision(BaseModel):
         return self.outcome in ("promoted", "rolled back")
 
     def shown(self) -> dict[str, Any]:
-        hidden = {"challenger", "files", "terms"}
+        hidden = {"challenger", "files", "task", "terms"}
         return self.model_dump(exclude=hidden) | {"promoted": self.promoted}
 
 
@@ -110,15 +112,23 @@ class History(Record):
     @property
     def is_outdated(self) -> bool:
         """Whether the label or columns have changed since the champion was measured."""
+        if (crowning := self.crowning) and crowning.task:
+            return self._is_of_another_task(crowning)
+        # Earlier releases recorded no task.
         tests = [decision.test for decision in self.reign if decision.test]
         return tests[-1:] == ["first"]
 
+    def _is_of_another_task(self, decision: Decision) -> bool:
+        """Than the pipeline's latest challenger, which has today's settings."""
+        tasks = [d.task for d in self.decisions if d.actor == PIPELINE]
+        return bool(decision.task) and tasks[-1:] != [decision.task]
+
     @property
     def waiting(self) -> Decision | None:
-        """The latest winner, while nobody has approved it."""
+        """The latest winner, while nobody has approved it and its figures still count."""
         last = {decision.version: decision for decision in self.reign}.values()
         winners = [d for d in last if d.outcome == "waiting" and d.version not in self.withdrawn]
-        return winners[-1] if winners else None
+        return next((d for d in reversed(winners) if not self._is_of_another_task(d)), None)
 
     @property
     def lineage(self) -> list[Decision]:
@@ -134,12 +144,16 @@ class History(Record):
         return line
 
     @property
-    def deposed(self) -> int | None:
-        """The version that the champion was rolled back from."""
+    def deposed(self) -> list[int]:
+        """The versions that a person has gone back from, step by step, to reach the champion."""
         changes = [decision for decision in self.decisions if decision.promoted]
-        if not changes or changes[-1].outcome != "rolled back":
-            return None
-        return None if changes[-2].version in self.withdrawn else changes[-2].version
+        left = []
+        for before, change in reversed(list(pairwise(changes))):
+            is_older = change.actor != PIPELINE and (change.version or 0) < (before.version or 0)
+            if change.outcome != "rolled back" and not is_older:
+                break
+            left.append(before.version)
+        return [v for v in left if v and v != self.champion and v not in self.withdrawn]
 
     def record(self, decision: Decision) -> None:
         self.decisions.append(decision)

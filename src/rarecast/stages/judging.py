@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 
 from rarecast.errors import counted
+from rarecast.files import digest
 from rarecast.metrics.chance import CHANCE_LEVEL
 from rarecast.metrics.contest import FEWEST_EVENTS, Comparison, level_for
 from rarecast.registry.history import Card, Decision, History, Outcome
@@ -22,6 +23,10 @@ def is_old(history: History, policy: Policy) -> bool:
         return False
     age = datetime.now(UTC) - datetime.fromisoformat(crowning.decided_at)
     return age / timedelta(days=1) >= policy.max_age_days
+
+
+def task_hash(card: Card) -> str:
+    return digest(_definition(card).task)
 
 
 @dataclass(frozen=True)
@@ -120,15 +125,17 @@ class Judge:
         """One more day's rows would otherwise bring a model that was rolled back straight back."""
         if self.policy.approval:
             return "It waits for approval"
-        deposed = self.history.deposed
-        if deposed is None or self._task(deposed) != _definition(self.card).task:
-            return None
-        learned_more = self.card.events - Card.of(self.table.model(deposed)).events
-        if learned_more >= FEWEST_EVENTS:
-            found = self._contest(deposed, self._look(decision))
-            if found and found.result == "better":
-                return None
-        return f"It is much like version {deposed}, which was rolled back, so it waits"
+        for deposed in self.history.deposed:
+            is_comparable = self._task(deposed) == _definition(self.card).task
+            if is_comparable and not self._has_outgrown(deposed, decision):
+                return f"It is much like version {deposed}, which was rolled back, so it waits"
+        return None
+
+    def _has_outgrown(self, version: int, decision: Decision) -> bool:
+        if self.card.events - Card.of(self.table.model(version)).events < FEWEST_EVENTS:
+            return False
+        found = self._contest(version, self._look(decision))
+        return found is not None and found.result == "better"
 
     def _contest(self, version: int, look: int) -> Comparison | None:
         # Only this needs torch, which a first promotion is spared.

@@ -63,7 +63,9 @@ def _overrule(table: Table, choose: Callable[[History], Decision]) -> Decision:
 
 
 def _by_hand(earlier: Decision, outcome: Outcome, reason: str) -> Decision:
-    kept = earlier.model_dump(include={"challenger", "version", "auprc", "figures", "files"})
+    kept = earlier.model_dump(
+        include={"challenger", "version", "auprc", "figures", "files", "task"}
+    )
     return Decision(**kept, outcome=outcome, reason=reason.strip(), actor=actor())
 
 

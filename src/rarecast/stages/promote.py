@@ -7,7 +7,7 @@ from rarecast.files import copy_file, digest
 from rarecast.registry.history import MODEL, PIPELINE, Card, Decision, History
 from rarecast.registry.mlflow_registry import Registry
 from rarecast.reports.wording import describe_outcome
-from rarecast.stages.judging import Judge, is_old
+from rarecast.stages.judging import Judge, is_old, task_hash
 from rarecast.store.manifest import Contents
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, data_files
@@ -29,6 +29,7 @@ def promote(table: Table) -> None:
                 outcome="undecided",
                 reason=card.untrained or "",
                 terms=terms,
+                task=task_hash(card),
             )
             if not card.untrained:
                 _keep(table, history, card, registry, decision)
