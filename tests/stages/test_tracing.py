@@ -9,6 +9,7 @@ from support import later, lots, scores, with_new_cause
 
 from rarecast.errors import DataError, SettingsError
 from rarecast.stages.batch_scoring import rescore
+from rarecast.stages.dispatch import run_stage
 from rarecast.stages.file_scoring import score_file
 from rarecast.stages.tracing import trace
 from rarecast.store.scores import ScoreLog
@@ -79,6 +80,9 @@ def test_rows_with_no_id_are_found_again_by_file_row_and_kept_columns(site):
     (learned,) = trace(site.table, ["first.csv:8"])
     held_out = pd.read_parquet(site.table.model(1) / "held_out.parquet")
     assert learned["probability"] == pytest.approx(held_out["risk"][7], rel=1e-4)
+    (site.table.data / "today.csv").unlink()
+    site.run("features")
+    assert trace(site.table, [f"today.csv:{ranked['row'].iloc[-1]}"]) == [last]
 
 
 def test_a_file_scores_the_same_in_pieces_and_with_its_columns_swapped(trained, monkeypatch):
@@ -96,3 +100,25 @@ def test_a_file_scores_the_same_in_pieces_and_with_its_columns_swapped(trained, 
     with pytest.raises(DataError, match=r"200 of its 3,000 cells \(rows 2801,"):
         score_file(trained.table, source, trained.root / "new.csv")
     assert not (trained.root / "new.csv").exists()
+
+
+def test_no_model_scores_a_row_that_it_learned_when_that_is_corrected_or_rescored(trained):
+    site, held_out = trained, pd.read_parquet(trained.table.model(1) / "held_out.parquet")
+    assert rescore(site.table, "first.csv") == 600
+    site.drop("fix.csv", lots(600)[7:8].assign(flow=lambda rows: rows["flow"] + 0.001))
+    site.run("monitor")
+    run_stage("score", site.table)
+
+    again, corrected = trace(site.table, ["00007"])
+
+    assert (again["held_out"], corrected["held_out"]) == (True, True)
+    assert again["probability"] == pytest.approx(held_out["risk"][7], rel=1e-4)
+    assert corrected["probability"] == pytest.approx(held_out["risk"][7], rel=1e-2)
+    assert "fold" not in pd.read_csv(site.table.reports / entries(site)[0].ranked)
+
+
+def test_rescore_passes_over_a_file_that_lacks_the_champion_s_column(trained):
+    trained.edit("drop: []", "drop: [heat]")
+    trained.take("narrow.csv", later().drop(columns=["failed", "heat"]))
+
+    assert rescore(trained.table, None) == 0

@@ -18,26 +18,19 @@ def learned_rows(
     rows: Labelled, held_out: HeldOut, ids: pd.Series | None, entities: pd.Series | None
 ) -> pd.DataFrame:
     """What a model keeps of its rows to meet later challengers: hashes, folds and scores."""
-
-    def hashed(values: pd.Series | None) -> np.ndarray:
-        if values is None:
-            return np.full(len(rows.y), _NO_KEY)
-        return np.where(values.isna(), _NO_KEY, row_hashes(values.to_frame()))
-
     if entities is not None and rows.entities is not None:
         entities = entities.mask(rows.entities < 0)
-    content = pd.Series(row_hashes(rows.frame[sorted(rows.frame.columns)]))
-    copy = content.groupby(content).cumcount()
-    return pd.DataFrame(
-        {
-            "content": row_hashes(pd.DataFrame({"content": content, "copy": copy})),
-            "id": hashed(ids),
-            "entity": hashed(entities),
-            "fold": held_out.fold,
-            "risk": held_out.risk,
-            "time": np.nan if rows.time is None else rows.time,
-        }
+    return _row_keys(rows.frame, ids).assign(
+        entity=_hashed(entities, len(rows.y)),
+        fold=held_out.fold,
+        risk=held_out.risk,
+        time=np.nan if rows.time is None else rows.time,
     )
+
+
+def learned_folds(frame: pd.DataFrame, ids: pd.Series | None, known: pd.DataFrame) -> np.ndarray:
+    """The fold that left each row out of the model whose `learned_rows` are `known`, or UNSEEN."""
+    return np.append(known["fold"], UNSEEN)[_same_rows(_row_keys(frame, ids), known)]
 
 
 def pair_scores(
@@ -50,8 +43,7 @@ def pair_scores(
     compute: Compute,
 ) -> Paired:
     """`challenger` and `known` are the two models' `learned_rows`."""
-    same_id = _positions(challenger["id"], known["id"])
-    same_row = np.where(same_id >= 0, same_id, _positions(challenger["content"], known["content"]))
+    same_row = _same_rows(challenger, known)
     kin = np.concatenate([same_row, _positions(challenger["entity"], known["entity"])])
     folds = fold_of_kin(
         rows.groups, np.tile(rows.groups, 2)[kin >= 0], known["fold"].to_numpy()[kin[kin >= 0]]
@@ -86,6 +78,23 @@ def _later_half_of_news(y: np.ndarray, time: np.ndarray, known_until: float) -> 
     """
     news = time[y & (time > known_until)]
     return time > np.median(news) if len(news) >= 2 * FEWEST_EVENTS else None
+
+
+def _row_keys(frame: pd.DataFrame, ids: pd.Series | None) -> pd.DataFrame:
+    content = pd.Series(row_hashes(frame[sorted(frame.columns)]))
+    copies = pd.DataFrame({"content": content, "copy": content.groupby(content).cumcount()})
+    return pd.DataFrame({"content": row_hashes(copies), "id": _hashed(ids, len(frame))})
+
+
+def _hashed(values: pd.Series | None, count: int) -> np.ndarray:
+    if values is None:
+        return np.full(count, _NO_KEY)
+    return np.where(values.isna(), _NO_KEY, row_hashes(values.to_frame()))
+
+
+def _same_rows(keys: pd.DataFrame, known: pd.DataFrame) -> np.ndarray:
+    same_id = _positions(keys["id"], known["id"])
+    return np.where(same_id >= 0, same_id, _positions(keys["content"], known["content"]))
 
 
 def _positions(keys: pd.Series, known: pd.Series) -> np.ndarray:

@@ -99,14 +99,20 @@ def _described(score: dict[str, Any]) -> str:
     )
     origin = f", data {model['data_hash']}, code {model['code']}" if "code" in model else ", erased"
     decision = model["decision"]
+    fold = ", by its fold that left this row out" * score["held_out"]
     lines = [
         when,
         f"  score     {score['probability']:.4g}, {verdict} at threshold {score['threshold']:.4g}",
         f"  row       {score['row']} of {score['file']}",
-        f"  model     version {model['version']}{origin}",
+        f"  model     version {model['version']}{fold}{origin}",
         f"  serving   since {decision['decided_at']}, by {decision['actor']}. {decision['reason']}",
     ]
-    reasons = score["reasons"] or ["none: no column raises its risk above a typical row's"]
+    why_none = (
+        "no column raises its risk above a typical row's"
+        if "code" in model
+        else "they were not stored, and the model is erased"
+    )
+    reasons = score["reasons"] or [f"none: {why_none}"]
     values = [f"{name} = {'missing' if v is None else v}" for name, v in features.items()]
     if (rest := len(values) - _FEATURES_SHOWN) > 0:
         values[_FEATURES_SHOWN:] = [f"and {rest:,} more, which --json lists"]

@@ -14,7 +14,8 @@ from rarecast.stages.reporting import write_report
 from rarecast.store.features import FeatureStore
 from rarecast.store.opening import opened
 from rarecast.store.parts import write_parquet
-from rarecast.store.scores import FEATURE, KEPT, ScoredFile, ScoreLog
+from rarecast.store.scores import FEATURE, FOLD, KEPT, ScoredFile, ScoreLog
+from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import actor, now
@@ -31,14 +32,21 @@ def score_rows(
     """Adds an entry to `done` for each file that the rows come from. The caller saves it."""
     table, settings = version.table, store.definition
     with opened(table, version.definition) as own:
-        frame = own.inputs(rows)[list(version.definition.inputs)]
+        frame = own.inputs(rows)
+    # A new row that equals a learned one by chance must score as it does in `rarecast score`.
+    is_labelled = ~np.isnan(store.labels()[store.rows.current.index.get_indexer(rows.index)])
+    folds = np.full(len(rows), UNSEEN)
+    if is_labelled.any():
+        folds[is_labelled] = version.folds(frame[is_labelled])
+    frame = frame[list(version.definition.inputs)]
     ids = store.stored(rows, settings.id).set_axis(ScoredFile.id_keys(len(settings.id)), axis=1)
     kept = store.stored(rows, [name for name in settings.keep if name not in settings.id])
-    scores = pd.concat([ids.assign(row=rows["row"].to_numpy()), version.scores(frame)], axis=1)
+    places = ids.assign(row=rows["row"].to_numpy(), **{FOLD: folds})
+    scores = pd.concat([places, version.scores(frame, folds)], axis=1)
     parts = rows["part"].to_numpy()
     rank = scores["probability"].groupby(parts).rank(method="first", ascending=False)
     explained = rank <= np.where(scores["flag"], _MOST_EXPLAINED, _ALWAYS_EXPLAINED)
-    reasons = version.reasons(frame, explained.to_numpy())
+    reasons = version.reasons(frame, explained.to_numpy(), folds)
     whole = pd.concat([scores, reasons, kept.add_prefix(KEPT), frame.add_prefix(FEATURE)], axis=1)
     version.log_unseen()
 
@@ -77,6 +85,7 @@ def write_ranked_lists(table: Table, done: ScoreLog) -> None:
             continue
         stored = parquet.ParquetFile(table.scores / entry.stored)
         names = [name for name in stored.schema_arrow.names if not name.startswith(FEATURE)]
+        names = [name for name in names if name != FOLD]
         rows = (
             stored.read(names)
             .to_pandas()
@@ -103,7 +112,9 @@ def rescore(table: Table, file: str | None) -> int:
                     f"{table.name} has no stored file {file!r}. {suggestion(file, hashes)}"
                 )
             chosen = store.rows.from_files({content}).to_numpy()
-        if chosen.any():
+        files, parts = store.rows.log.files, store.rows.current["part"].to_numpy()
+        fit = [p for p in np.unique(parts[chosen]) if champion.can_score(store.rows.log, files[p])]
+        if (chosen := chosen & np.isin(parts, fit)).any():
             done = ScoreLog.load(table.score_log)
             score_rows(champion, store, store.rows.current[chosen], done, actor())
             done.save(table.score_log)

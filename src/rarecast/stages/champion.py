@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import RarecastError, listing
-from rarecast.registry.history import MODEL, Card, History
+from rarecast.registry.history import HELD_OUT, MODEL, Card, History
 from rarecast.stages.needs import vital_inputs
-from rarecast.store.parts import with_columns
+from rarecast.store.manifest import CheckedFile
+from rarecast.store.parts import Log, with_columns
+from rarecast.tables.keys import joint_key
+from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import Definition
 
@@ -66,16 +69,49 @@ class Version:
             model.model_ = replace(model.model_, typical=typical)
         return model
 
-    def scores(self, frame: pd.DataFrame) -> pd.DataFrame:
-        self.unseen.update(self.model.model_.encoder.unseen_levels(frame))
-        risk = self.model.predict_proba(frame)[:, 1]
+    def folds(self, frame: pd.DataFrame) -> np.ndarray:
+        """For a row that it learned from, even as another file had it, the fold that did not."""
+        from rarecast.classifier.comparison import learned_folds
+
+        known = pd.read_parquet(self.table.model(self.number) / HELD_OUT)
+        ids = joint_key(frame[self.definition.id]) if self.definition.id else None
+        return learned_folds(frame[list(self.definition.inputs)], ids, known)
+
+    def scores(self, frame: pd.DataFrame, folds: np.ndarray | int = UNSEEN) -> pd.DataFrame:
+        from rarecast.models.compute import Compute
+
+        model, folds = self.model.model_, np.broadcast_to(folds, len(frame))
+        self.unseen.update(model.encoder.unseen_levels(frame))
+        risk = model.unlearned_risk(frame, folds, Compute.of("cpu", self.model.n_jobs, 0))
         flag = (risk >= self.model.threshold_).astype(int)
         columns = {"probability": risk, "flag": flag, "model_version": self.number}
         return pd.DataFrame(columns, index=frame.index)
 
-    def reasons(self, frame: pd.DataFrame, chosen: np.ndarray) -> pd.DataFrame:
+    def reasons(
+        self, frame: pd.DataFrame, chosen: np.ndarray | bool, folds: np.ndarray | int = UNSEEN
+    ) -> pd.DataFrame:
         """Empty but for the chosen rows."""
-        return self.model.explain(frame[chosen]).reindex(frame.index)
+        explainer, folds = self.model.explainer(), np.broadcast_to(folds, len(frame))
+        found = [
+            replace(explainer, fold=None if fold == UNSEEN else int(fold)).reasons(
+                frame[chosen & (folds == fold)]
+            )
+            for fold in np.union1d(folds, UNSEEN)
+        ]
+        return pd.concat(found).reindex(frame.index)
+
+    def can_score(self, stored: Log, file: CheckedFile) -> bool:
+        # An override says that the file is to be used as it is.
+        absent = [] if file.override else sorted(self.vital_columns - stored.columns(file))
+        if absent:
+            log.info(
+                "%s is not scored: version %d needs %s, which the file or the table's settings "
+                "lack. It waits for a champion that does not.",
+                file.file,
+                self.number,
+                listing(absent),
+            )
+        return not absent
 
     def log_unseen(self) -> None:
         if self.unseen:

@@ -5,14 +5,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from rarecast.errors import counted, listing
+from rarecast.errors import counted
 from rarecast.registry.history import History
 from rarecast.stages.batch_scoring import score_rows, write_ranked_lists
 from rarecast.stages.champion import Version
 from rarecast.stages.reporting import write_report
-from rarecast.store.manifest import Checked, CheckedFile, Contents
+from rarecast.store.manifest import Checked, Contents
 from rarecast.store.opening import opened
-from rarecast.store.parts import Log
 from rarecast.store.scores import ScoreLog
 from rarecast.workspace.paths import Table
 
@@ -30,14 +29,14 @@ def score(table: Table) -> None:
                 "%s will be scored once there is a champion", counted(waiting, "unlabelled row")
             )
     elif new:
-        _score_new_files(table, history, done)
+        _score_new_files(table, history, history.champion, done)
         done.save(table.score_log)
     write_ranked_lists(table, done)
     write_report(table)
     log.info("report: %s", table.shown(table.report))
 
 
-def _score_new_files(table: Table, history: History, done: ScoreLog) -> None:
+def _score_new_files(table: Table, history: History, number: int, done: ScoreLog) -> None:
     """A labelled row is scored by the last champion that had not learned from its file.
 
     Tonight's may have, and the first load has none: its rows have their held-out scores.
@@ -47,40 +46,24 @@ def _score_new_files(table: Table, history: History, done: ScoreLog) -> None:
     files, current, passed = store.rows.log.files, store.rows.current, set(done.passed)
     champions = [d for d in history.lineage if d.version not in history.withdrawn]
     learned = {d.version: set(d.files) for d in reversed(champions) if d.version}
-    versions = {history.champion: Version.champion(table)}
+    champion = Version.of(table, number)
     places = current.groupby("part").indices
     chosen: dict[int | None, list[np.ndarray]] = defaultdict(list)
     for part, file in enumerate(files):
         rows = places.get(part, np.array([], dtype=int))
         if file.hash in passed:
             continue
-        if not is_labelled[rows].all() and not _can_score(
-            versions[history.champion], store.rows.log, file
-        ):
+        if not is_labelled[rows].all() and not champion.can_score(store.rows.log, file):
             continue
         unspoilt = next(
             (version for version, seen in learned.items() if file.hash not in seen), None
         )
-        chosen[history.champion].append(rows[~is_labelled[rows]])
+        chosen[number].append(rows[~is_labelled[rows]])
         chosen[unspoilt].append(rows[is_labelled[rows]])
         done.passed.append(file.hash)
 
-    for number, pieces in chosen.items():
+    for scorer, pieces in chosen.items():
         rows = current.iloc[np.sort(np.concatenate(pieces))]
-        if number is not None and len(rows):
-            version = versions.get(number) or Version.of(table, number)
+        if scorer is not None and len(rows):
+            version = champion if scorer == number else Version.of(table, scorer)
             score_rows(version, store, rows, done)
-
-
-def _can_score(champion: Version, stored: Log, file: CheckedFile) -> bool:
-    # An override says that the file is to be used as it is.
-    absent = [] if file.override else sorted(champion.vital_columns - stored.columns(file))
-    if absent:
-        log.info(
-            "%s is not scored: version %d needs %s, which the file or the table's settings lack. "
-            "It waits for a champion that does not.",
-            file.file,
-            champion.number,
-            listing(absent),
-        )
-    return not absent

@@ -1,21 +1,22 @@
 """`rarecast why`: every score that a row has had, with the model, the features and the reasons."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rarecast.errors import SettingsError, listing
-from rarecast.registry.history import CARD, HELD_OUT, Card, History
+from rarecast.registry.history import CARD, Card, History
 from rarecast.stages.champion import Version
 from rarecast.store.features import FeatureStore
 from rarecast.store.opening import opened
-from rarecast.store.scores import FEATURE, ScoredFile, ScoreLog
+from rarecast.store.scores import FEATURE, FOLD, ScoredFile, ScoreLog
 from rarecast.tables.keys import joint_key
-from rarecast.tables.splits import row_hashes
+from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
+
+_Key = str | tuple[str, int]  # an id or, with none, a file and a row number
 
 
 def trace(table: Table, name: list[str]) -> list[dict[str, Any]]:
@@ -35,11 +36,11 @@ def trace(table: Table, name: list[str]) -> list[dict[str, Any]]:
             raise SettingsError(
                 f"{table.name} has no such row. Spell it as the files do, with any leading zeros."
             )
-        return [_learned(table, store, history, key, places)]
+        return [_learned(table, store, history, places)]
 
 
-def _named(store: FeatureStore, name: list[str]) -> tuple[str | None, dict[str, pd.DataFrame]]:
-    """The row's id, and its version in each file that has one."""
+def _named(store: FeatureStore, name: list[str]) -> tuple[_Key, dict[str, pd.DataFrame]]:
+    """The row's key, and its version in each file that has one."""
     settings, versions, files = store.definition, store.rows.versions, store.rows.log.files
     if settings.id:
         values = name[0].split(",") if len(name) == 1 < len(settings.id) else name
@@ -52,21 +53,24 @@ def _named(store: FeatureStore, name: list[str]) -> tuple[str | None, dict[str, 
         own = versions[versions["id"] == key]
     else:
         file, _, row = name[0].rpartition(":")
-        if not row.isdecimal():
+        if not row.isdecimal() or len(row) > 18:
             raise SettingsError(
                 "This table has no id. Name a row as FILE:ROW, as its ranked list does."
             )
         parts = [place for place, known in enumerate(files) if known.file == file]
-        key, own = None, versions[versions["part"].isin(parts) & (versions["row"] == int(row))]
+        key = (file, int(row))
+        own = versions[versions["part"].isin(parts) & (versions["row"] == int(row))]
     return key, {files[part].hash: rows for part, rows in own.groupby("part")}
 
 
 def _rows_in(
-    table: Table, entry: ScoredFile, key: str | None, places: dict[str, pd.DataFrame]
+    table: Table, entry: ScoredFile, key: _Key, places: dict[str, pd.DataFrame]
 ) -> pd.DataFrame:
-    """A score outlives its file, so it is looked for by id wherever there is one."""
+    """A score outlives its file, so it is looked for by its key wherever that can be."""
     path, columns = table.scores / entry.stored, entry.id_keys(len(entry.id))
-    if key is not None and columns:
+    if isinstance(key, tuple) and entry.file == key[0]:
+        rows = [key[1]]
+    elif isinstance(key, str) and columns:
         keys = pd.read_parquet(path, columns=[*columns, "row"])
         rows = keys["row"][joint_key(keys[columns]) == key].tolist()
     else:
@@ -82,7 +86,8 @@ def _scored(
     said = {"file": entry.file, "row": int(row["row"]), "scored_at": entry.scored_at}
     said |= {"probability": float(row["probability"]), "flag": int(row["flag"])}
     said |= {"threshold": entry.threshold, "rescored_by": entry.rescored_by}
-    explanation = row.get("explanation")
+    explanation, fold = row.get("explanation"), int(row.get(FOLD, UNSEEN))
+    said |= {"held_out": fold != UNSEEN}
     if (table.model(entry.model_version) / CARD).exists() and pd.isna(explanation):
         version = Version.of(table, entry.model_version)
         if features.empty:  # Scores of format 1 were stored without their features.
@@ -91,43 +96,31 @@ def _scored(
                 [n for n, f in enumerate(files) if f.hash == entry.hash]
             )
             frame = _inputs(version, versions[in_file & (versions["row"] == row["row"])])
-        explanation = next(iter(version.model.explain(frame)["explanation"]), None)
+            frame = frame[list(version.definition.inputs)]
+        explanation = next(iter(version.reasons(frame, True, fold)["explanation"]), None)
     return said | _account(table, history, entry.model_version, entry.scored_at, frame, explanation)
 
 
 def _learned(
-    table: Table,
-    store: FeatureStore,
-    history: History,
-    key: str | None,
-    places: dict[str, pd.DataFrame],
+    table: Table, store: FeatureStore, history: History, places: dict[str, pd.DataFrame]
 ) -> dict[str, Any]:
     """A row of the first load was never scored live. The fold that left it out can score it."""
     version = Version.champion(table)
     content, rows = list(places.items())[-1]
-    frame, model = _inputs(version, rows[-1:]), version.model
-    known = pd.read_parquet(table.model(version.number) / HELD_OUT)
-    if key is None:
-        alone = pd.DataFrame({"content": row_hashes(frame[sorted(frame.columns)]), "copy": 0})
-        folds = known["fold"][known["content"] == row_hashes(alone)[0]]
-    else:
-        folds = known["fold"][known["id"] == row_hashes(pd.DataFrame({"id": [key]}))[0]]
-    explainer = replace(model.explainer(), fold=next(iter(folds), None))
-    (risk,) = model.model_.scorer.risk(model.model_.encoder.encode(frame), explainer.fold)
+    frame = _inputs(version, rows[-1:])
+    folds, frame = version.folds(frame), frame[list(version.definition.inputs)]
+    score = version.scores(frame, folds).iloc[0]
     (file,) = (known.file for known in store.rows.log.files if known.hash == content)
     said = {"file": file, "row": int(rows["row"].iloc[-1]), "scored_at": None, "rescored_by": None}
-    said |= {
-        "probability": float(risk),
-        "flag": int(risk >= model.threshold_),
-        "threshold": model.threshold_,
-    }
-    (explanation,) = explainer.reasons(frame)["explanation"]
+    said |= {"probability": float(score["probability"]), "flag": int(score["flag"])}
+    said |= {"threshold": version.model.threshold_, "held_out": bool(folds[0] != UNSEEN)}
+    (explanation,) = version.reasons(frame, True, folds)["explanation"]
     return said | _account(table, history, version.number, None, frame, explanation)
 
 
 def _inputs(version: Version, rows: pd.DataFrame) -> pd.DataFrame:
     with opened(version.table, version.definition) as own:
-        return own.inputs(rows)[list(version.definition.inputs)]
+        return own.inputs(rows)
 
 
 def _account(

@@ -8,6 +8,8 @@ from rarecast.workspace.records import Record
 
 # Users' columns are stored under these, so that none can clash with a score's own.
 FEATURE, KEPT = "feature ", "kept "
+# Where the version had learned from the row: the fold that had not, and so gave the score.
+FOLD = "fold"
 
 
 class ScoredFile(BaseModel):
