@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from support import later, lots, scores, with_new_cause
+from support import later, lots, scores, timed, with_new_cause
 
 from rarecast.errors import DataError, SettingsError
 from rarecast.stages.batch_scoring import rescore
@@ -122,3 +122,21 @@ def test_rescore_passes_over_a_file_that_lacks_the_champion_s_column(trained):
     trained.take("narrow.csv", later().drop(columns=["failed", "heat"]))
 
     assert rescore(trained.table, None) == 0
+
+
+def test_a_ranked_list_has_local_times_whole_numbers_and_no_heading_twice(site):
+    def dated(rows):
+        return timed(rows).assign(flag="mine")
+
+    site.add(dated(lots()), id=["lot", "made"], time="none", drop=["flag"])
+    site.set("timezone: Asia/Tokyo\nkeep: [flag, grade]").drop(
+        "today.csv", today := dated(later(5)).drop(columns="failed")
+    )
+    site.run()
+
+    ranked = pd.read_csv(site.table.reports / entries(site)[0].ranked, dtype=str).sort_values("row")
+
+    for name, theirs in {"made": "made", "grade": "grade", "flag (kept)": "flag"}.items():
+        assert ranked[name].tolist() == today[theirs].astype(str).tolist()
+    assert trace(site.table, ranked[["lot", "made"]].iloc[0].tolist())[0]["row"] == 1
+    assert list(scores(site, today))[-2:] == ["flag (kept)", "grade"]

@@ -1,6 +1,6 @@
 """CSV that a spreadsheet opens without running any of it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +18,11 @@ def write_csv(path: Path, rows: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
             safe = pd.concat([_as_text(values) for _, values in frame.items()], axis=1)
             header = list(_as_text(pd.Series(frame.columns, dtype="str")))
             safe.to_csv(out, header=False if place else header, index=False, lineterminator="\n")
+
+
+def heading(name: str, taken: Collection[str], role: str) -> str:
+    """Of two columns named `flag`, a reader would silently take either."""
+    return f"{name} ({role})" if name in taken else name
 
 
 def _as_text(values: pd.Series) -> pd.Series:

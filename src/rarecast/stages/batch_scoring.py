@@ -8,13 +8,15 @@ import pandas as pd
 from pyarrow import parquet
 
 from rarecast.errors import SettingsError, counted, suggestion
-from rarecast.reports.spreadsheet import write_csv
+from rarecast.reports.spreadsheet import heading, write_csv
 from rarecast.stages.champion import Version
 from rarecast.stages.reporting import write_report
 from rarecast.store.features import FeatureStore
-from rarecast.store.opening import opened
+from rarecast.store.manifest import Checked
+from rarecast.store.opening import opened, stored_definition
 from rarecast.store.parts import write_parquet
 from rarecast.store.scores import FEATURE, FOLD, KEPT, ScoredFile, ScoreLog
+from rarecast.tables.keys import local_times
 from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
@@ -95,8 +97,21 @@ def write_ranked_lists(table: Table, done: ScoreLog) -> None:
         rows.insert(
             names.index("model_version") + 2, "file", pd.Series(entry.file, rows.index, "str")
         )
-        headings = dict(zip(entry.id_keys(len(entry.id)), entry.id, strict=True))
-        write_csv(ranked, rows.rename(columns=lambda n: headings.get(n) or n.removeprefix(KEPT)))  # noqa: B023
+        write_csv(ranked, _as_the_files_have_them(table, entry, rows))
+
+
+def _as_the_files_have_them(table: Table, entry: ScoredFile, rows: pd.DataFrame) -> pd.DataFrame:
+    """The id and the kept columns, under their own names, in local time and whole numbers."""
+    ids = dict(zip(entry.id_keys(len(entry.id)), entry.id, strict=True))
+    kept = {name: name.removeprefix(KEPT) for name in rows if name.startswith(KEPT)}
+    own = set(rows).difference(ids, kept)
+    zone = stored_definition(Checked.load(table.checked)).timezone
+    for name in ids | kept:
+        is_date = rows[name].dtype.kind == "M"
+        rows[name] = local_times(rows[name], zone) if is_date else rows[name].convert_dtypes()
+    headings = {key: heading(name, own, "id") for key, name in ids.items()}
+    headings |= {key: heading(name, own, "kept") for key, name in kept.items()}
+    return rows.rename(columns=headings)
 
 
 def rescore(table: Table, file: str | None) -> int:

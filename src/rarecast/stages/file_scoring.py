@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, SettingsError, counted, listing
-from rarecast.reports.spreadsheet import write_csv
+from rarecast.reports.spreadsheet import heading, write_csv
 from rarecast.stages.champion import Version
 from rarecast.store.features import with_date_features
 from rarecast.store.manifest import Checked, CheckedFile
@@ -60,8 +60,10 @@ class _Scoring:
     def pieces(self, explain: bool, keep: Sequence[str]) -> Iterator[pd.DataFrame]:
         champion, definition = self.champion, self.champion.definition
         built, last_row = self._joins_and_windows() if definition.features else None, 0
+        kept: list[str] = []
         for cells in self._cells():
-            kept = self._kept(cells, keep)
+            # Pieces of JSON Lines differ in their keys, and the header is written once.
+            kept = kept if self.rows else self._kept(cells, keep)
             frame = self._typed(cells, first=not self.rows, counting=True)
             if built is not None:
                 frame = pd.concat(
@@ -71,7 +73,9 @@ class _Scoring:
             frame = with_date_features(frame, definition)
             scores = champion.scores(frame)
             reasons = [champion.reasons(frame, scores["flag"].to_numpy() == 1)] if explain else []
-            yield pd.concat([self._ids(cells), scores, *reasons, kept], axis=1)
+            own = pd.concat([self._ids(cells), scores, *reasons], axis=1)
+            headings = [heading(name, own.columns, "kept") for name in kept]
+            yield pd.concat([own, cells.reindex(columns=kept).set_axis(headings, axis=1)], axis=1)
             self.rows, last_row = self.rows + len(cells), cells.index[-1] + 1
             self.flagged += int(scores["flag"].sum())
 
@@ -98,11 +102,11 @@ class _Scoring:
             return pd.DataFrame({"row": cells.index + 1}, index=cells.index)
         return pd.DataFrame({name: as_text(cells[column]) for name, column in found.items()})
 
-    def _kept(self, cells: pd.DataFrame, keep: Sequence[str]) -> pd.DataFrame:
+    def _kept(self, cells: pd.DataFrame, keep: Sequence[str]) -> list[str]:
         names = [find_column(name, cells.columns) for name in self.current.keep]
         names += [named_column("keep", name, cells) for name in keep]
         ids = {find_column(name, cells.columns) for name in self.current.id}
-        return cells[[name for name in dict.fromkeys(names) if name and name not in ids]]
+        return [name for name in dict.fromkeys(names) if name and name not in ids]
 
     def _typed(self, cells: pd.DataFrame, *, first: bool, counting: bool) -> pd.DataFrame:
         definition = self.champion.definition

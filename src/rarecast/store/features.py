@@ -13,7 +13,14 @@ from rarecast.store.parts import Log
 from rarecast.store.rows import Rows
 from rarecast.store.windows import window_stats
 from rarecast.tables.codec import Kind, as_text
-from rarecast.tables.keys import MICROSECONDS_A_DAY, joint_key, known_entities, moment, moments
+from rarecast.tables.keys import (
+    MICROSECONDS_A_DAY,
+    joint_key,
+    known_entities,
+    local_times,
+    moment,
+    moments,
+)
 from rarecast.tables.schema import Schema
 from rarecast.workspace.feature_settings import Window
 from rarecast.workspace.settings import Definition
@@ -114,8 +121,7 @@ def with_date_features(frame: pd.DataFrame, definition: Definition) -> pd.DataFr
     """The roles and the inputs. Hours and weekdays are those of the table's time zone."""
 
     def local(name: str) -> pd.Series:
-        zoned = frame[name].dt.tz_localize("UTC").dt.tz_convert(definition.timezone or "UTC")
-        return zoned.dt.tz_localize(None)
+        return local_times(frame[name], definition.timezone)
 
     built = {name: local(name) for name, kind in definition.inputs.items() if kind == "date"}
     for part, name in definition.calendar_names.items():

@@ -44,6 +44,11 @@ def occurrences(keys: np.ndarray) -> np.ndarray:
     return pd.Series(keys).groupby(keys, sort=False).cumcount().to_numpy()
 
 
+def local_times(time: pd.Series, zone: str | None) -> pd.Series:
+    """Stored dates are in UTC where a table has a zone. These are as its clocks showed them."""
+    return time.dt.tz_localize("UTC").dt.tz_convert(zone or "UTC").dt.tz_localize(None)
+
+
 def moments(time: pd.Series) -> np.ndarray:
     """Numbers as they are, and dates in microseconds, which a float holds exactly."""
     if time.dtype.kind != "M":
