@@ -20,6 +20,7 @@ FILES = {
     "windows": ROWS.replace("A", "Köln")
     .to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     .encode("cp1252"),
+    "empty rows": ROWS.reindex([n / 4 for n in range(12_000)]).to_csv(index=False).encode(),
     "gzip": gzip.compress(CSV.encode()),
     "json": ROWS.to_json(orient="records", lines=True).encode(),
     "parquet": ROWS.to_parquet(),

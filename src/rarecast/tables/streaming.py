@@ -25,6 +25,7 @@ from rarecast.tables.workbooks import XLS_MARK
 
 PIECE_BYTES = 24 << 20
 _LINES_REPEATED = 200
+_EMPTY = re.compile(rb'[\s,;|"]*')
 _ROW = re.compile(r"(?<=Row )[\d,]+")
 
 
@@ -45,12 +46,17 @@ def read_in_pieces(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
 
 
 def _block(stream: BinaryIO | gzip.GzipFile) -> bytes:
-    """It ends with a line that closes every quote."""
+    """It ends with a line that closes every quote, and is not empty, so that it is counted."""
     try:
         block = stream.read(PIECE_BYTES) + stream.readline(limits.MOST_LINE_BYTES)
         is_open = block.count(b'"') % 2
         rest: list[bytes] = []
-        while is_open and len(rest) < 1000 and (line := stream.readline(limits.MOST_LINE_BYTES)):
+        line = block[block.rfind(b"\n", 0, -1) + 1 :]
+        while (
+            (is_open or _EMPTY.fullmatch(line))
+            and len(rest) < 1000
+            and (line := stream.readline(limits.MOST_LINE_BYTES))
+        ):
             is_open ^= line.count(b'"') % 2
             rest.append(line)
     except (EOFError, gzip.BadGzipFile, zlib.error):
@@ -78,9 +84,12 @@ def _text_pieces(
 ) -> Iterator[pd.DataFrame]:
     """Each piece is read after the file's own top, which settles its dialect and header alike."""
     lines = io.BytesIO(head)
-    top = b"".join(lines.readline() for _ in range(_LINES_REPEATED))
-    while top.count(b'"') % 2 and not JSON_START.match(top) and (line := lines.readline()):
+    top = b"".join(lines.readline() for _ in range(_LINES_REPEATED - 1))
+    while line := lines.readline():
         top += line
+        is_open = top.count(b'"') % 2 and not JSON_START.match(top)
+        if not (is_open or _EMPTY.fullmatch(line)):
+            break
     yield (cells := cells_of(head, layout))
     repeated, done = cells_of(top, layout).index[-1] + 1, cells.index[-1] + 1
     while block := _block(stream):
