@@ -43,6 +43,8 @@ def test_the_threshold_from_costs_is_about_the_cheapest():
     chosen = ThresholdRule(costs={"false_alarm": 10, "miss": 500}).threshold(y, risk, None)
 
     assert cost(chosen) < 1.01 * min(map(cost, np.linspace(0, 0.5, 200)))
+    rule = ThresholdRule(costs={"false_alarm": 10, "miss": 500})
+    assert cost(rule.threshold(y, np.sqrt(risk), None, calibrated=False) ** 2) <= cost(chosen)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +52,7 @@ def test_the_threshold_from_costs_is_about_the_cheapest():
     [
         ({"min_recall": 80}, "at most 1"),
         ({"review_budget": "200"}, "200/day"),
+        ({"review_budget": "2,5%"}, "2%"),
         ({"costs": {"fp": 1, "fn": 2}}, "false_alarm"),
         ({"costs": {"false_alarm": 0, "miss": 2}}, "above 0"),
         ({"min_recall": 0.5, "review_budget": "2%"}, "Keep one"),

@@ -190,7 +190,9 @@ def _synthetic(table: Coded, selection: Selection, compute: Compute) -> dict[Fam
 def _threshold(rows: Labelled, used: np.ndarray | slice, risk: np.ndarray, design: Design) -> float:
     if design.preset == "paper" and rows.flagging.is_default:
         return PAPER_THRESHOLD
-    return rows.flagging.threshold(rows.y[used], risk[used], rows.rows_a_day)
+    return rows.flagging.threshold(
+        rows.y[used], risk[used], rows.rows_a_day, calibrated=design.preset != "paper"
+    )
 
 
 def _holdout(rows: Labelled, time: np.ndarray) -> np.ndarray:

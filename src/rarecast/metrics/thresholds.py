@@ -10,7 +10,7 @@ import numpy as np
 from rarecast.errors import SettingsError
 from rarecast.metrics.ranking import best_f1_threshold, precision_recall
 
-_BUDGET = re.compile(r"(\d+(?:\.\d+)?) ?(?:(%)|(?:/|per|an?) ?(hour|day|week|month))")
+_BUDGET = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?) ?(?:(%)|(?:/|per|an?) ?(hour|day|week|month))")
 _DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 365.25 / 12}
 
 
@@ -50,35 +50,41 @@ class ThresholdRule:
             return f"the least cost, at {alarm:g} for a false alarm and {miss:g} for a miss"
         if self.review_budget:
             return f"a review budget of {self.review_budget}"
-        return f"a recall of {self.min_recall:.0%}" if self.min_recall else "the best F1"
+        return f"a recall of {100 * self.min_recall:g}%" if self.min_recall else "the best F1"
 
     def review_share(self, rows_a_day: float | None) -> float:
-        found = _BUDGET.fullmatch(str(self.review_budget).strip().lower().replace(",", ""))
-        if not found or not float(found[1]):
+        found = _BUDGET.fullmatch(str(self.review_budget).strip().lower())
+        if not found or not (amount := float(found[1].replace(",", ""))):
             raise SettingsError(
                 f"review_budget is {self.review_budget!r}. Write it as 200/day, 20/week or 2%."
             )
         if found[2]:
-            return float(found[1]) / 100
+            return amount / 100
         if rows_a_day is None:
             raise SettingsError(
                 f"A review budget for each {found[3]} needs dates as the time. Set time, or give "
                 "a share of the rows, such as 2%."
             )
-        return float(found[1]) / _DAYS[found[3]] / rows_a_day
+        return amount / _DAYS[found[3]] / rows_a_day
 
-    def threshold(self, y: np.ndarray, risk: np.ndarray, rows_a_day: float | None) -> float:
-        """`risk` is calibrated, and from models that did not learn from these rows."""
-        if self.costs:
+    def threshold(
+        self, y: np.ndarray, risk: np.ndarray, rows_a_day: float | None, *, calibrated: bool = True
+    ) -> float:
+        """`risk` is from models that did not learn from these rows."""
+        if self.costs and calibrated:
             # The cheapest cut among a few dozen events is mostly noise; calibration is not.
             return self.costs["false_alarm"] / (self.costs["false_alarm"] + self.costs["miss"])
         if self.is_default:
             return best_f1_threshold(y, risk)
         curve = precision_recall(y, risk)
-        if self.min_recall:
+        flagged = len(risk) - np.searchsorted(np.sort(risk), curve.threshold)
+        if self.costs:
+            caught = curve.recall * y.sum()
+            saved = self.costs["miss"] * caught - self.costs["false_alarm"] * (flagged - caught)
+            last = int(np.argmax(np.append(0, saved))) - 1
+        elif self.min_recall:
             last = int(np.searchsorted(curve.recall, self.min_recall - 1e-12))
         else:
-            flagged = len(risk) - np.searchsorted(np.sort(risk), curve.threshold)
             last = (
                 int(np.searchsorted(flagged, self.review_share(rows_a_day) * len(y), "right")) - 1
             )
