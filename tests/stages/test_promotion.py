@@ -4,12 +4,14 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from numpy.testing import assert_allclose
 from support import lots, registry_alias, scores, with_new_cause
 
 from rarecast.errors import RarecastError
 from rarecast.registry.history import History
 from rarecast.registry.mlflow_registry import Registry
+from rarecast.stages.tracing import trace
 
 
 def registry(site):
@@ -135,3 +137,26 @@ def test_the_champion_serves_without_build_or_registry_and_is_not_decided_again(
     assert scores(site, lots(20, seed=1)).equals(before)
     site.run()
     assert len(History.load(site.table.history).decisions) == 1
+
+
+def test_a_stage_that_fails_after_a_good_run_loses_no_champion_row_or_score(trained, monkeypatch):
+    site = trained
+    site.drop("today.csv", lots(20, seed=1, first=600).drop(columns="failed"))
+    site.run()
+    before, traced = scores(site, lots(20, seed=2)), trace(site.table, ["00600"])
+    site.drop("more.csv", lots(50, seed=3, first=700))
+    site.run("monitor")
+    # DVC deletes a stage's outputs before it runs the stage.
+    shutil.rmtree(site.table.challenger)
+    monkeypatch.setattr("rarecast.stages.train.classifier", lambda *_: 1 / 0)
+
+    with pytest.raises(ZeroDivisionError):
+        site.run()
+
+    assert (site.status()["champion"]["version"], site.status()["rows"]) == (1, 670)
+    assert scores(site, lots(20, seed=2)).equals(before)
+    assert trace(site.table, ["00600"]) == traced
+    stages = yaml.safe_load(site.workspace.graph.read_text())["stages"].values()
+    outputs = [stage["do"].get(key, []) for stage in stages for key in ("outs", "metrics", "plots")]
+    assert "build/" in str(outputs)
+    assert "store/" not in str(outputs)
