@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from scipy.special import logit
-from support import noise
+from support import features_and_label, noise
 
 from rarecast import RareEventClassifier
 from rarecast.classifier.subgroups import OTHERS, subgroups
@@ -74,3 +74,13 @@ def test_no_small_group_is_shown_or_can_be_worked_out(fitted):
     assert subgroups(wards.where(wards == "SECRET", "all"), held_out) == []
     ages = [group.name for group in subgroups(pd.Series(np.arange(1200.0) % 80), held_out)]
     assert (ages[0], len(ages)) == ("under 19.8", 4)
+
+
+def test_an_amount_is_written_out():
+    rows, label = features_and_label(200)
+    rows["heat"] = (rows["heat"] * 10_000 + 50_000).round()
+    model = RareEventClassifier(augmentation="none", random_state=0).fit(rows, label)
+
+    (said,) = model.explain(rows[:1].assign(heat=71_234))["explanation"]
+
+    assert said.startswith("heat is high: 71234 against ")

@@ -63,9 +63,9 @@ class Explainer:
         if self.model.encoder.codec.columns[place].kind == "category":
             return f"is {value}"
         if np.isnan(usual := self.typical[place]):
-            return f"is {codes[place]:.4g}, where it is usually missing"
+            return f"is {_number(codes[place])}, where it is usually missing"
         side = "high" if codes[place] > usual else "low"
-        return f"is {side}: {codes[place]:.4g} against {usual:.4g}"
+        return f"is {side}: {_number(codes[place])} against {_number(usual)}"
 
     def _shares(self, codes: np.ndarray, owner: np.ndarray) -> np.ndarray:
         width = owner.max() + 1
@@ -98,3 +98,8 @@ class Explainer:
         trials = np.where(own, codes[:, None], self.typical).reshape(-1, codes.shape[1])
         risk = self.model.scorer.risk(trials, self.fold)
         return np.asarray(logit(risk.clip(1e-12, 1 - 1e-12))).reshape(own.shape[:2])
+
+
+def _number(value: float) -> str:
+    """Four digits, but an amount is written out rather than as 1.235e+04."""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
