@@ -10,6 +10,7 @@ from support import lots, registry_alias, scores, with_new_cause
 from rarecast.errors import SettingsError
 from rarecast.registry.history import Card, Decision, History
 from rarecast.stages.floors import broken_floors
+from rarecast.stages.judging import Judge
 from rarecast.stages.overruling import promote_by_hand, roll_back
 from rarecast.workspace.policy import Floors
 
@@ -151,3 +152,21 @@ def test_a_winner_stops_waiting_when_the_columns_change():
         made.record(Decision(challenger="", version=version, outcome=outcome, reason="", task=task))
 
     assert made.waiting is None
+
+
+def test_a_rollback_waits_for_no_contest_and_the_contest_does_not_undo_it(trained, monkeypatch):
+    site, decide, met = trained, Judge.decide, []
+    site.set("min_recall: 0.5").run("promote")
+
+    def interrupted(judge, decision):
+        met.append(judge.history.champion)
+        if met == [2]:
+            roll_back(site.table, "")
+        decide(judge, decision)
+
+    monkeypatch.setattr(Judge, "decide", interrupted)
+    site.edit("min_recall: 0.5", "min_recall: 0.6")
+    status = site.run("promote")
+
+    assert met == [2, 1]
+    assert (status["champion"]["version"], status["waiting"], registry_alias(site)) == (1, 3, 1)

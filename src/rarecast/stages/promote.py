@@ -11,6 +11,7 @@ from rarecast.stages.judging import Judge, is_old, task_hash
 from rarecast.store.manifest import Contents
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, data_files
+from rarecast.workspace.policy import Policy
 from rarecast.workspace.settings import TableSettings
 
 log = logging.getLogger(__name__)
@@ -19,28 +20,44 @@ log = logging.getLogger(__name__)
 def promote(table: Table) -> None:
     card, registry = Card.of(table.challenger), Registry(table)
     policy = TableSettings.load(table.settings).policy
-    with locked(table.workspace, f"{table.name}.history"):
+    while True:
+        # A contest may refit a model, and a rollback must not wait for that. If a person has
+        # changed the history meanwhile, the challenger is judged again.
         history = History.load(table.history)
-        terms = digest([policy.model_dump(), is_old(history, policy)])
-        if _is_due(history, card, terms):
-            decision = Decision(
-                challenger=card.identity,
-                version=None,
-                outcome="undecided",
-                reason=card.untrained or "",
-                terms=terms,
-                task=task_hash(card),
-            )
-            if not card.untrained:
-                _keep(table, history, card, registry, decision)
-                Judge(table, history, policy, card).decide(decision)
-            history.record(decision)
-            # The promotion is this one write. A kill before it changes nothing that serves; after
-            # it, the next run only has the registry left to bring into line.
-            history.save(table.history)
-        bring_into_line(table, history, registry)
-    decision = history.decisions[-1]
-    log.info("%s. %s", describe_outcome(decision.shown()), decision.reason)
+        decision = _decision(table, history, policy, card, registry)
+        with locked(table.workspace, f"{table.name}.history"):
+            if History.load(table.history) != history:
+                continue
+            if decision:
+                history.record(decision)
+                # The promotion is this one write. A kill before it changes nothing that serves;
+                # after it, the next run only has the registry left to bring into line.
+                history.save(table.history)
+            bring_into_line(table, history, registry)
+        break
+    last = history.decisions[-1]
+    log.info("%s. %s", describe_outcome(last.shown()), last.reason)
+
+
+def _decision(
+    table: Table, history: History, policy: Policy, card: Card, registry: Registry
+) -> Decision | None:
+    terms = digest([policy.model_dump(), is_old(history, policy)])
+    if not _is_due(history, card, terms):
+        return None
+    decision = Decision(
+        challenger=card.identity,
+        version=None,
+        outcome="undecided",
+        reason=card.untrained or "",
+        terms=terms,
+        task=task_hash(card),
+    )
+    if not card.untrained:
+        with locked(table.workspace, f"{table.name}.history"):
+            _keep(table, History.load(table.history), card, registry, decision)
+        Judge(table, history, policy, card).decide(decision)
+    return decision
 
 
 def bring_into_line(table: Table, history: History, registry: Registry) -> None:
