@@ -97,6 +97,10 @@ def test_a_new_threshold_and_subgroups_take_effect_though_the_models_tie(trained
     card.subgroups["grade"][0]["caught"] = 0
     (broken,) = broken_floors(card, Floors(subgroup_recall=0.5), None)
     assert "one group of 'grade' is 0.000" in broken
+    card.subgroups["grade"] = []
+    assert broken_floors(card, Floors(subgroup_recall=0.5), None) == []
+    unable = card.model_copy(update={"evaluation": card.evaluation | {"caught": 0}})
+    assert len(broken_floors(unable, Floors(subgroup_recall=0.5), None)) == 1
     card.evaluation["surely_off_by"] = 2.5
     assert "off by a factor of at least 2.5" in broken_floors(card, Floors(), None)[0]
 

@@ -16,7 +16,8 @@ def broken_floors(card: Card, floors: Floors, comparison: Comparison | None) -> 
     for column, groups in card.subgroups.items():
         recalls = [g["caught"] / g["events"] for g in groups if g["events"] >= FEWEST_EVENTS]
         what = f"Its recall in one group of {column!r}"
-        measured.append((what, min(recalls, default=1), floors.subgroup_recall))
+        # Where no group can be shown, the worst is still no better than all rows together.
+        measured.append((what, min(recalls, default=metrics["recall"]), floors.subgroup_recall))
     broken = [
         f"{what} is {value:.3f}, under the floor of {floor:g}."
         for what, value, floor in measured
