@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score
 from support import features_and_label
@@ -86,6 +87,19 @@ def test_a_saved_model_gives_the_same_scores_in_a_new_process(model, tmp_path):
 
     assert_array_equal(json.loads(printed), model.predict_proba(FRESH))
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".npz", ".ubj"}
+
+
+def test_a_model_that_a_new_library_cannot_read_is_explained(model, tmp_path, monkeypatch):
+    def unreadable(*_, **__):
+        raise xgboost.core.XGBoostError
+
+    model.save(tmp_path)
+    saved_by = xgboost.__version__
+    monkeypatch.setattr(xgboost, "__version__", "99")
+    monkeypatch.setattr(xgboost.Booster, "load_model", unreadable)
+
+    with pytest.raises(DataError, match=f"XGBoost {saved_by}, and 99 cannot"):
+        RareEventClassifier.load(tmp_path)
 
 
 def test_a_damaged_or_newer_model_is_explained(model, tmp_path):

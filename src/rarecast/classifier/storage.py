@@ -119,7 +119,7 @@ def load_state(folder: Path) -> dict[str, Any]:
             case {"array": key}:
                 return arrays[key]
             case {"booster": name}:
-                return xgboost.Booster({"nthread": 1}, model_file=bytearray(fetch(name)))
+                return _booster(fetch(name), folder, manifest["libraries"]["xgboost"])
             case {"class": name, "fields": content}:
                 return _CLASSES[name](**{key: built(item) for key, item in content.items()})
             case {"mapping": content}:
@@ -129,3 +129,13 @@ def load_state(folder: Path) -> dict[str, Any]:
         return value
 
     return dict(built(manifest["state"]))
+
+
+def _booster(content: bytes, folder: Path, saved_by: str) -> xgboost.Booster:
+    try:
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(content))
+    except xgboost.core.XGBoostError:
+        raise DataError(
+            f"{folder} was saved with XGBoost {saved_by}, and {xgboost.__version__} cannot read "
+            "it. Install that version, or fit the model again."
+        ) from None
