@@ -66,6 +66,7 @@ def test_a_forgotten_patient_leaves_data_store_caches_and_models_and_stays_out(s
     client = mlflow.MlflowClient(f"sqlite:///{site.workspace.registry}")
     assert [int(found.version) for found in client.search_model_versions()] == [2]
     assert len(list((site.workspace.store / "mlflow" / "lots" / "models").iterdir())) == 1
+    assert len(list((site.workspace.store / "mlflow").rglob("card.json"))) == 1
     (scored,) = ScoreLog.load(site.table.score_log).files
     ranked = pd.read_csv(site.table.reports / scored.ranked, dtype={"lot": str}).sort_values("row")
     assert (

@@ -5,7 +5,7 @@ import json
 import mlflow
 import pandas as pd
 import pytest
-from support import lots, registry_alias, scores, with_new_cause
+from support import lots, registry_alias, scores, timed, with_new_cause
 
 from rarecast.errors import SettingsError
 from rarecast.registry.history import Card, Decision, History
@@ -174,3 +174,18 @@ def test_a_rollback_waits_for_no_contest_and_the_contest_does_not_undo_it(traine
 
     assert met == [2, 1]
     assert (status["champion"]["version"], status["waiting"], registry_alias(site)) == (1, 3, 1)
+
+
+def test_too_few_events_in_a_forward_test_decide_nothing(site):
+    status = site.add(timed(lots(150, signal=0)), id="lot").run()
+
+    assert (status["decision"]["outcome"], status["decision"]["auprc"]) == ("undecided", None)
+    assert "AUPRC<b>" not in site.table.report.read_text()
+
+
+def test_a_daily_budget_counts_the_rows_that_get_no_label(site):
+    rows = timed(lots(2400)).assign(failed=lambda rows: rows["failed"].where(rows.index % 4 == 0))
+
+    site.add(rows, id="lot").set("review_budget: 3/day").run()
+
+    assert scores(site, timed(lots(2400, seed=1)))["flag"].sum() / 100 == pytest.approx(3, rel=0.3)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, listing
-from rarecast.metrics.thresholds import BEST_F1, ThresholdRule
+from rarecast.metrics.thresholds import BEST_F1, ThresholdRule, daily_pace
 from rarecast.models.folding import Coded
 from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
 from rarecast.tables.rules import read_rules
@@ -91,7 +91,7 @@ class Labelled:
         encoder = Encoder.fit(frame)
         groups = link_rows(encoder.encode(frame), y, owners)
         is_dated = time is not None and kind_of(pd.Series(time)) != "number"
-        pace = _rows_a_day(moments) if is_dated and moments is not None else None
+        pace = daily_pace(moments) if is_dated and moments is not None else None
         if flagging.review_budget:
             flagging.review_share(pace)  # A budget that cannot be met fails before the fit.
         return cls(
@@ -128,14 +128,6 @@ def _moments(time: pd.Series) -> np.ndarray:
     if (blank := np.flatnonzero(~np.isfinite(moments))).size:
         raise DataError(f"time is missing in rows {listing(blank + 1)}. Fill it or leave them out.")
     return moments
-
-
-def _rows_a_day(seconds: np.ndarray) -> float | None:
-    """Over the latest quarter of the rows, or all of them if those share one moment."""
-    for start in (np.quantile(seconds, 0.75, method="lower"), seconds.min()):
-        if days := (seconds.max() - start) / 86_400:
-            return float(np.sum(seconds > start) / days)
-    return None
 
 
 def typical_row(codes: np.ndarray, is_normal: np.ndarray, is_category: np.ndarray) -> np.ndarray:

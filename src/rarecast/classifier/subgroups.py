@@ -11,7 +11,8 @@ from rarecast.metrics.ranking import auprc
 from rarecast.tables.codec import as_text
 
 FEWEST_EVENTS, FEWEST_ROWS = 5, 20
-MOST_GROUPS = 12
+MOST_GROUPS = 12  # of a number, or of a category that nobody asked for
+_MOST_SHOWN = 100
 OTHERS = "(all others)"
 
 
@@ -36,7 +37,7 @@ def subgroups(values: pd.Series, held_out: HeldOut) -> list[Subgroup]:
         events = y[rows].sum()
         return bool(min(events, rows.sum() - events) >= FEWEST_EVENTS and rows.sum() >= FEWEST_ROWS)
 
-    largest = pd.Series(names).value_counts().index[:MOST_GROUPS]
+    largest = pd.Series(names).value_counts().index[:_MOST_SHOWN]
     shown = [name for name in largest if can_show(names == name)]
     # A small pool could be worked out from the totals, so it takes in the next smallest group.
     while shown and (rest := ~np.isin(names, shown)).any() and not can_show(rest):

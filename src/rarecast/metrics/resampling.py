@@ -1,16 +1,19 @@
 """Intervals on AUPRC, and on the difference between two models, resampling whole groups."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import pdtr
 
 N_DRAWS = 1000
 # A bootstrap holds the models still. Cross-fitted ones share their flukes, which doubles the
 # variance, and a forward test is of another fit than the one that serves.
 WIDENING = {"cross-fitted": np.sqrt(2), "forward": 1.2}
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 1_000_000
+_TABLE_BITS = 12
 
 
 def auprc_draws(
@@ -26,7 +29,7 @@ def precision_band(
     """The central 95% of the precision at each of these recalls, (2, recalls)."""
 
     def at_recalls(gained: np.ndarray, precision: np.ndarray) -> np.ndarray:
-        steps = [np.searchsorted(recall, recalls - 1e-9) for recall in gained.cumsum(0).T]
+        steps = [np.searchsorted(recall, recalls - 1e-5) for recall in gained.cumsum(0).T]
         return np.take_along_axis(precision, np.minimum(steps, len(gained) - 1).T, axis=0)
 
     (draws,) = _draws(y, [score], groups, N_DRAWS // 2, at_recalls)
@@ -47,7 +50,9 @@ def _draws(
     shape = (max(step.max() for step in steps) + 1, len(copies))
     tallies = [
         [
-            csr_array((np.ones(rows.sum()), (step[rows], units[rows])), shape=shape)
+            csr_array(
+                (np.ones(rows.sum(), dtype=np.float32), (step[rows], units[rows])), shape=shape
+            )
             for rows in (y, counts_for_unit)
         ]
         for step in steps
@@ -57,12 +62,31 @@ def _draws(
     draws: list[list[np.ndarray]] = [[] for _ in scores]
     at_once = max(1, _CELLS_AT_ONCE // max(shape))
     for start in range(0, n_draws, at_once):
-        weights = rng.poisson(copies[:, None], (len(copies), min(at_once, n_draws - start)))
+        weights = _poisson(copies, min(at_once, n_draws - start), rng)
         for model, (events, rows) in enumerate(tallies):
             caught = events @ weights
             precision = caught.cumsum(0) / np.maximum((rows @ weights).cumsum(0), 1)
             draws[model].append(measure(caught / np.maximum(caught.sum(0), 1), precision))
-    return np.array([np.concatenate(pieces, axis=-1) for pieces in draws])
+    return np.array([np.concatenate(pieces, axis=-1) for pieces in draws], dtype=float)
+
+
+def _poisson(means: np.ndarray, n_draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Nearly all means are small, and looking those draws up is several times as fast."""
+    tables = _small_poissons()
+    rows = np.where(means <= len(tables), means - 1, 0).astype(np.uint16)[:, None] << _TABLE_BITS
+    picks = rng.integers(1 << _TABLE_BITS, size=(len(means), n_draws), dtype=np.uint16)
+    weights = tables.ravel()[picks + rows]
+    large = means > len(tables)
+    weights[large] = rng.poisson(means[large, None], (large.sum(), n_draws))
+    return np.asarray(weights)
+
+
+@cache
+def _small_poissons() -> np.ndarray:
+    """Evenly spaced quantiles, for means of 1 to 16."""
+    shares = (np.arange(1 << _TABLE_BITS) + 0.5) / (1 << _TABLE_BITS)
+    below = pdtr(np.arange(60), np.arange(1, 17)[:, None])
+    return np.array([np.searchsorted(row, shares) for row in below], dtype=np.float32)
 
 
 def _units(

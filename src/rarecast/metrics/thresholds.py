@@ -93,3 +93,11 @@ class ThresholdRule:
 
 
 BEST_F1 = ThresholdRule()
+
+
+def daily_pace(seconds: np.ndarray) -> float | None:
+    """Rows a day over the latest quarter of the rows, or all of them if those share one moment."""
+    for start in (np.quantile(seconds, 0.75, method="lower"), seconds.min()):
+        if days := (seconds.max() - start) / 86_400:
+            return float(np.sum(seconds > start) / days)
+    return None

@@ -112,7 +112,8 @@ class Registry:
                 continue
             if self._own_folder:
                 model = str(version.source).removeprefix("models:/")
-                shutil.rmtree(self._own_folder / "models" / model, ignore_errors=True)
+                for folder in (f"models/{model}", str(version.run_id)):
+                    shutil.rmtree(self._own_folder / folder, ignore_errors=True)
             self._client.delete_model_version(self._name, version.version)
 
     def _revision(self) -> dict[str, str]:

@@ -132,6 +132,8 @@ def rescore(table: Table, file: str | None) -> int:
         if (chosen := chosen & np.isin(parts, fit)).any():
             done = ScoreLog.load(table.score_log)
             score_rows(champion, store, store.rows.current[chosen], done, actor())
+            whole = {files[part].hash for part in fit if chosen[parts == part].all()}
+            done.passed += sorted(whole.difference(done.passed))
             done.save(table.score_log)
             write_ranked_lists(table, done)
             write_report(table)

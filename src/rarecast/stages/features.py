@@ -34,7 +34,10 @@ def features(table: Table) -> None:
     contents.save(table.contents)
 
     write_parquet(table.training, training)
-    recipe = {"settings": definition.for_recipe(), "code": code_fingerprint()}
+    recipe = {
+        "settings": definition.paced(store.time, ~np.isnan(labels)).for_recipe(),
+        "code": code_fingerprint(),
+    }
     if forgotten := Ledger.load(table.ledger).forgotten:
         # No challenger from before a withdrawal may pass for a later one.
         recipe["forgotten"] = digest(forgotten)

@@ -116,6 +116,9 @@ class _Scoring:
         if first:
             self._require_columns(list(typed.frame), counting)
             self._require_same_clock(typed)
+            known = list(self.current.reading.kinds)
+            if counting and (extra := [n for n in typed.extra if not find_column(n, known)]):
+                log.info("Not in the table's file, so ignored: %s.", listing(extra))
         frame = clean(typed, definition.time, moment(now())).frame
         if counting:
             for name in definition.sources(set(definition.inputs)).intersection(frame):

@@ -8,6 +8,7 @@ from rarecast.errors import SettingsError
 from rarecast.reports.pages import write_page
 from rarecast.stages.first_file import FirstFile
 from rarecast.stages.learning import classifier, findings, labelled_rows, reported_choice
+from rarecast.tables.keys import moments
 from rarecast.workspace.settings import Definition
 
 
@@ -23,6 +24,7 @@ def fit_file(first: FirstFile, name: str, folder: Path, options: dict[str, Any])
     labelled = first.events.notna()
     if settings.time:
         labelled &= first.frame[settings.time].notna()
+        settings = settings.paced(moments(first.frame[settings.time]), labelled.to_numpy())
     training = first.frame[labelled].assign(**{settings.label: first.events[labelled]})
     rows = labelled_rows(training := training.reset_index(drop=True), settings)
     model = classifier(settings).fit_labelled(rows, reported_choice(rows, settings))

@@ -46,7 +46,7 @@ class Received:
 
 
 def reading_rules(settings: Source) -> str:
-    unread = {"model", "joined", "label_delay", "placeholders", "calendar", "keep"}
+    unread = {"model", "joined", "rows_a_day", "label_delay", "placeholders", "calendar", "keep"}
     unread |= {"approval", "max_age_days", "floors", "costs", "review_budget", "min_recall"}
     return digest([settings.model_dump(exclude=unread), code_fingerprint()])
 

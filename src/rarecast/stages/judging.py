@@ -85,6 +85,15 @@ class Judge:
     def _as_first_model(self, decision: Decision, preface: str) -> None:
         decision.test, evaluation = "first", self.card.evaluation
         level, p_value = level_for(CHANCE_LEVEL, self._look(decision)), evaluation["chance_p_value"]
+        events = evaluation["overall"]["events"]
+        # A forward test may hold few events. They can show a strong model, but rule out none.
+        if events < (FEWEST_EVENTS / 2 if p_value <= level else FEWEST_EVENTS):
+            decision.outcome, decision.auprc = "undecided", None
+            decision.reason = (
+                f"{preface}Undecided: the latest rows, on which it is tested, have only "
+                f"{counted(events, 'event')}. Add labelled rows."
+            )
+            return
         decision.outcome = "promoted" if p_value <= level else "refused"
         decision.reason = preface + describe_chance(evaluation, level)
         decision.figures = evaluation["overall"] | {"p_value": p_value, "level": level}

@@ -1,6 +1,6 @@
 """What augment, train, promote and `rarecast fit` share: the rows to learn from, and the card."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,10 @@ def labelled_rows(training: pd.DataFrame, settings: Definition) -> Labelled:
     entities = None
     if settings.entity:
         entities = known_entities(training[settings.entity], settings.placeholders)
-    return Labelled.of(
+    rows = Labelled.of(
         training[list(settings.inputs)], y, entities, time, settings.model.rules, settings.flagging
     )
+    return replace(rows, rows_a_day=settings.rows_a_day or rows.rows_a_day)
 
 
 def classifier(settings: Definition) -> RareEventClassifier:

@@ -21,11 +21,14 @@ def write_report(table: Table) -> None:
         history = History.load(table.history)
         folder = table.challenger if history.champion is None else table.model(history.champion)
         card = Card.of(folder) if (folder / CARD).exists() else None
+        is_undecided = history.champion is None and any(
+            d.outcome == "undecided" for d in history.decisions[-1:]
+        )
         write_page(
             table.report,
             "table",
             status=table_status(table),
-            model=card.model_dump() if card and not card.untrained else None,
+            model=card.model_dump() if card and not (card.untrained or is_undecided) else None,
             crowning=history.crowning and history.crowning.shown(),
             decisions=[decision.shown() for decision in history.decisions],
             batches=Monitoring.load(table.monitoring).batches,

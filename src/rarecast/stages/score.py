@@ -24,7 +24,7 @@ def score(table: Table) -> None:
     new = [f for f in Checked.load(table.checked).accepted if f.hash not in passed]
     if history.champion is None:
         contents = Contents.load(table.contents)
-        if waiting := contents.rows - contents.labelled:
+        if new and (waiting := contents.rows - contents.labelled):
             log.info(
                 "%s will be scored once there is a champion", counted(waiting, "unlabelled row")
             )

@@ -2,11 +2,12 @@
 
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from rarecast.classifier.options import Augmentation
 from rarecast.errors import SettingsError, suggestion
-from rarecast.metrics.thresholds import ThresholdRule
+from rarecast.metrics.thresholds import ThresholdRule, daily_pace
 from rarecast.models.design import Device, LossName, Preset, Seriation
 from rarecast.tables.codec import Kind
 from rarecast.tables.labels import label_key
@@ -168,6 +169,7 @@ class Definition(TableSettings):
     """A table's settings, with the columns that each join brings. A model keeps its own."""
 
     joined: list[dict[str, Kind]] = []
+    rows_a_day: float | None = None  # labelled or not, where a review budget needs it
 
     @classmethod
     def of(cls, settings: TableSettings, sides: dict[str, SideSettings], source: str = "") -> Self:
@@ -220,6 +222,13 @@ class Definition(TableSettings):
     def table_columns(self) -> list[str]:
         """Of the training table, but for the label. A dropped column may be a subgroup."""
         return list(dict.fromkeys([*self.roles, *self.inputs, *(self.subgroups or ())]))
+
+    def paced(self, time: np.ndarray | None, is_learned: np.ndarray) -> Self:
+        """Rows newer than all learned ones do not count, so that they retrain nothing."""
+        if time is None or not (self.review_budget and self.is_dated and is_learned.any()):
+            return self
+        seconds = time[time <= time[is_learned].max()] / 1e6
+        return self.model_copy(update={"rows_a_day": daily_pace(seconds)})
 
     def only_built(self) -> Self:
         """The joins and windows, and no other input."""
