@@ -234,6 +234,9 @@ def test_dates_become_local_hours_and_ages(site):
     ]
     assert table["made_hour"][[0, 99, 100]].tolist() == [0, 6, 12]
     assert table["birth_date_age_days"][[0, 100]].tolist() == [56, 0.5]
+    site.edit("drop: []", "drop: [birth_date, made]")
+    site.run("features")
+    assert list(site.training()) == ["lot", "made", "heat", "flow", "grade", "tool", "failed"]
 
 
 def test_a_numeric_time_takes_spans_and_side_files_in_its_own_units(site):

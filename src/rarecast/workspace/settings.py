@@ -79,8 +79,6 @@ class TableSettings(Source, Policy):
             raise ValueError(
                 "Windows, label_delay and a join's time need the table's time. Set it."
             )
-        if (self.calendar or self.ages) and not self.is_dated:
-            raise ValueError("calendar and ages need a date as the table's time. Empty them.")
         if self.label_delay:
             self.length(self.label_delay)
         for feature in self.features:
@@ -130,6 +128,17 @@ class TableSettings(Source, Policy):
         return [feature for feature in self.features if isinstance(feature, Window)]
 
     @property
+    def calendar_names(self) -> dict[CalendarPart, str]:
+        is_used = self.is_dated and self.time not in self.drop
+        return {part: f"{self.time}_{part}" for part in self.calendar if is_used}
+
+    @property
+    def age_names(self) -> dict[str, str]:
+        """Dropping a date drops what was drafted from it."""
+        unused = {*self.drop, self.time}
+        return {n: f"{n}_age_days" for n in self.ages if self.is_dated and n not in unused}
+
+    @property
     def roles(self) -> list[str]:
         return list(dict.fromkeys(name for name in (*self.id, self.entity, self.time) if name))
 
@@ -149,7 +158,7 @@ class TableSettings(Source, Policy):
     def values(self) -> dict[str, Kind]:
         sources = [name for feature in self.features for name in feature.by]
         sources += [window.column for window in self.windows if window.column]
-        sources += [name for name in self.ages if name in self.columns.date]
+        sources += [name for name in self.age_names if name in self.columns.date]
         sources += [name for name in self.subgroups or () if name in self.columns.kinds]
         kinds, keys = self.reading.kinds, self.keys
         return self.own | {name: kinds[name] for name in sources if name not in keys}
@@ -202,14 +211,6 @@ class Definition(TableSettings):
             found += [(name, "number", sources) for name in window.names.values()]
         found += [(name, "number", time) for name in self.calendar_names.values()]
         return found + [(age, "number", [name, *time]) for name, age in self.age_names.items()]
-
-    @property
-    def calendar_names(self) -> dict[CalendarPart, str]:
-        return {part: f"{self.time}_{part}" for part in self.calendar}
-
-    @property
-    def age_names(self) -> dict[str, str]:
-        return {name: f"{name}_age_days" for name in self.ages}
 
     @property
     def inputs(self) -> dict[str, Kind]:
