@@ -60,7 +60,7 @@ def trial(seed, events, gain, naive):
 
 
 def main():
-    board, trials = Scoreboard(), int(next(iter(sys.argv[1:]), 100))
+    board, trials = Scoreboard(), int(next(iter(sys.argv[1:]), 200))
 
     def runs(events, gain):
         return [

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from rarecast.errors import SettingsError
 from rarecast.metrics.calibration import reliability, surely_off_by
-from rarecast.metrics.contest import Paired
+from rarecast.metrics.chance import chance_p_value
+from rarecast.metrics.contest import Paired, level_for
 from rarecast.metrics.ranking import precision_recall
 from rarecast.metrics.resampling import precision_band
 from rarecast.metrics.thresholds import ThresholdRule
@@ -110,3 +111,9 @@ def test_copies_of_an_entity_are_no_further_evidence_and_few_events_decide_nothi
         np.ptp(once.compare(1).gain_interval), rel=0.25
     )
     assert Paired(y[:60], risk[:60], worse[:60], np.arange(60)).compare(1) is None
+
+
+def test_a_strong_first_model_can_pass_however_often_others_have_failed():
+    y, risk = calibrated(1000)
+
+    assert chance_p_value(y, risk, np.arange(1000), cross_fitted=True) < level_for(0.01, 365)

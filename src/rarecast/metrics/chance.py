@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
+from scipy.stats import pearson3, skew
 
 CHANCE_LEVEL = 0.01
 N_PERMUTATIONS = 19_999
@@ -28,6 +29,10 @@ def chance_p_value(
 
     totals = _permuted_totals(tested, merit, groups, rng)
     p_value = (1 + np.sum(totals >= merit[tested].sum() - 1e-9)) / (N_PERMUTATIONS + 1)
+    if merit[tested].sum() > totals.max() and totals.std():
+        # A much repeated test needs a smaller p than counting can give, so the tail is fitted.
+        fitted = pearson3(max(skew(totals), 0), totals.mean(), totals.std())
+        p_value = np.clip(fitted.sf(merit[tested].sum()), 1e-300, p_value)
     if cross_fitted and p_value < 0.5:
         # A fluke shared by two folds is counted twice, as each is scored by a model of the
         # other. That doubles the statistic's variance on noise, which no permutation shows.

@@ -11,13 +11,14 @@ from rarecast.metrics.ranking import auprc
 from rarecast.metrics.resampling import WIDENING, auprc_draws, interval
 
 FEWEST_EVENTS = 10
-# A month of nights. Beyond it the level stays put, so that a real change can always be shown.
-_MOST_LOOKS = 30
+# Beyond this the level stays put, so that a real change can always be shown.
+_MOST_LOOKS = 10
 
 
 def level_for(level: float, look: int) -> float:
-    """Each further test since the last promotion gets a smaller share of the level."""
-    return level / min(look, _MOST_LOOKS)
+    """Each further test since the last promotion gets less: a month's add up to twice the level."""
+    look = min(look, _MOST_LOOKS)
+    return 2 * level / (look * (look + 1))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def describe_figure(figure: dict[str, Any]) -> str:
 def describe_chance(evaluation: dict[str, Any], level: float | None = None) -> str:
     """Without a `level`, at the one that a first attempt needs."""
     p_value = evaluation["chance_p_value"]
-    test = "p < 0.0003" if p_value < 0.0003 else f"p = {p_value:.2g}"
+    test = "p < 0.0001" if p_value < 0.0001 else f"p = {p_value:.2g}"
     figure = describe_figure(evaluation["overall"])
     if evaluation["beats_chance"] if level is None else p_value <= level:
         return f"It beats chance ({test}): {figure}."
