@@ -1,5 +1,5 @@
 # The tables that `dvc repro` runs.
 tables:
-- plant
-- finance
-- clinical
+  - plant
+  - finance
+  - clinical
