@@ -52,8 +52,9 @@ def out_of_range(frame: pd.DataFrame, stored: pd.DataFrame) -> tuple[list[str], 
         if not (beyond > 0).any():
             continue
         span, bulk = np.ptp(old), np.ptp(np.quantile(old, [0.05, 0.95]))
-        # The longer a column's tail has been, the less a new record says.
-        far = beyond > (span * max(0.5, (span / bulk) ** 2 / 2) if bulk else np.inf)
+        # A record says less where the tail has been long, or the file outnumbers the stored rows.
+        reach = span * max(0.5, (span / bulk) ** 2 / 2) if bulk else np.inf
+        far = beyond > reach * max(1, np.count_nonzero(~np.isnan(new)) / len(old))
         near = beyond > span / 10
         if near.sum() >= max(5, len(new) / 5):
             found[name] = near
