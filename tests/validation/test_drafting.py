@@ -86,7 +86,7 @@ def test_a_numbered_id_is_left_out_and_a_measured_index_is_not():
     drafted = draft(rows)
 
     assert (drafted.settings.drop, drafted.settings.entity) == ([*ids, "price"], None)
-    assert "export it as plain numbers" in drafted.reasons["price"]
+    assert "several currencies" in drafted.reasons["price"]
 
 
 def test_a_clear_event_date_is_the_time_and_what_follows_it_is_left_out():
