@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer, echo
 
 from rarecast.cli import options
 from rarecast.errors import DataError, counted
-from rarecast.workspace.paths import Table, Workspace
+from rarecast.workspace.paths import Workspace
 
 commands = Typer()
 schema = Typer(help="Change the columns that a table has.", no_args_is_help=True)
@@ -24,8 +24,7 @@ def check(name: options.TableName, file: options.File) -> None:
     checked = check_file(source, file)
     if checked.refusal:
         raise DataError(f"{file.name} would be quarantined. {checked.refusal}")
-    amount = counted(checked.rows, "late label" if checked.labels_only else "row")
-    echo(f"{file.name} would be accepted: {amount}.")
+    echo(f"{file.name} would be accepted: {checked.amount}.")
     for line in [*checked.notes, *(f"Alert: {oddity.message}" for oddity in checked.oddities)]:
         echo(line)
 
@@ -34,7 +33,7 @@ def check(name: options.TableName, file: options.File) -> None:
 def accept(
     name: options.TableName,
     file: Annotated[str, Argument(metavar="FILE", help="A file that `status` lists.")],
-    reason: Annotated[str, Option(metavar="TEXT", help="Why, for the record.")] = "",
+    reason: options.Reason = "",
 ) -> None:
     """Take a quarantined file as it is. The ledger records who did, and when."""
     table = Workspace.find().table(name)
@@ -43,8 +42,7 @@ def accept(
 
     logging.getLogger("rarecast").setLevel(logging.WARNING)
     accepted = accept_file(table, file, reason)
-    amount = counted(accepted.rows, "late label" if accepted.labels_only else "row")
-    echo(f"Accepted {accepted.file}: {amount}, of which {accepted.new_rows:,} are new.")
+    echo(f"Accepted {accepted.file}: {accepted.amount}, of which {accepted.new_rows:,} are new.")
     echo("\n".join([*accepted.notes, "To learn from it or score it, run: dvc repro"]))
 
 
@@ -92,7 +90,7 @@ def forget(
     entity: Annotated[str, Argument(metavar="ENTITY", help="Its id, as the files spell it.")],
 ) -> None:
     """Erase a patient, card or machine for good, and retrain without it."""
-    table: Table = Workspace.find().table(name)
+    table = Workspace.find().table(name)
 
     from rarecast.cli.inspecting import show_status
     from rarecast.stages import forgetting

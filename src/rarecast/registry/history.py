@@ -2,12 +2,15 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from rarecast.files import digest
 from rarecast.workspace.records import Record, now
+
+if TYPE_CHECKING:
+    from rarecast.workspace.settings import Definition
 
 # What a challenger's folder holds, and so each version's.
 CARD, MODEL, HELD_OUT = "card.json", "model", "held_out.parquet"
@@ -42,6 +45,13 @@ class Card(Record):
     def identity(self) -> str:
         """The same rows, settings and code make the same challenger."""
         return digest([self.recipe, self.training_hash])
+
+    @property
+    def definition(self) -> "Definition":
+        # Settings need pandas, which `rarecast status` does without.
+        from rarecast.workspace.settings import Definition
+
+        return Definition.model_validate(self.recipe["settings"])
 
     @property
     def metrics(self) -> dict[str, float]:

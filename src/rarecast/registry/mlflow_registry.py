@@ -15,7 +15,6 @@ from rarecast.registry.history import CARD, Card, Decision
 from rarecast.registry.model_card import model_card
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
-from rarecast.workspace.settings import Definition
 from rarecast.workspace.tools import git, shared_registry
 
 ALIAS = "champion"
@@ -58,7 +57,7 @@ class Registry:
         if version > after:
             return version
 
-        settings = Definition.model_validate(card.recipe["settings"])
+        settings = card.definition
         inputs = [ColSpec(_TYPES[kind], name) for name, kind in settings.inputs.items()]
         outputs = [ColSpec("double", "probability"), ColSpec("long", "flag")]
         libraries = card.recipe["libraries"].items()

@@ -33,7 +33,7 @@ def score_rows(
 ) -> None:
     """Adds an entry to `done` for each file that the rows come from. The caller saves it."""
     table, settings = version.table, store.definition
-    with opened(table, version.definition) as own:
+    with opened(table, version.definition, rows=store.rows) as own:
         frame = own.inputs(rows)
     # A new row that equals a learned one by chance must score as it does in `rarecast score`.
     is_labelled = ~np.isnan(store.labels()[store.rows.current.index.get_indexer(rows.index)])

@@ -50,7 +50,7 @@ class Version:
     @classmethod
     def of(cls, table: Table, number: int) -> Self:
         card = Card.of(table.model(number))
-        definition = Definition.model_validate(card.recipe["settings"])
+        definition = card.definition
         return cls(table, number, definition, definition.sources(vital_inputs(card)))
 
     @cached_property

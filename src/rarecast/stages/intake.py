@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from rarecast.errors import counted
 from rarecast.files import digest, file_digest
 from rarecast.store.manifest import Checked, CheckedFile
 from rarecast.store.parts import bundle_parts, tidy_parts, write_parquet
@@ -14,6 +13,7 @@ from rarecast.validation.loading import load_cells
 from rarecast.workspace.fingerprint import code_fingerprint
 from rarecast.workspace.ledger import Admission, Arrival, Ledger
 from rarecast.workspace.paths import Table
+from rarecast.workspace.policy import Policy
 from rarecast.workspace.records import now
 from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.sources import Source
@@ -47,7 +47,7 @@ class Received:
 
 def reading_rules(settings: Source) -> str:
     unread = {"model", "joined", "rows_a_day", "label_delay", "placeholders", "calendar", "keep"}
-    unread |= {"approval", "max_age_days", "floors", "costs", "review_budget", "min_recall"}
+    unread |= {*Policy.model_fields, "costs", "review_budget", "min_recall"}
     return digest([settings.model_dump(exclude=unread), code_fingerprint()])
 
 
@@ -143,7 +143,6 @@ def _check(
     write_parquet(table.parts / file.part, rows)
     if earlier and earlier.refusal is None:
         file.new_rows = earlier.new_rows
-    amount = counted(file.rows, "late label" if file.labels_only else "row")
-    said = [f"{amount}.", *file.notes, *(oddity.message for oddity in file.oddities)]
+    said = [f"{file.amount}.", *file.notes, *(oddity.message for oddity in file.oddities)]
     log.info("accepted %s: %s", name, " ".join(said))
     return file

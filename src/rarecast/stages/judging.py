@@ -12,7 +12,6 @@ from rarecast.reports.wording import describe_chance
 from rarecast.stages.floors import broken_floors
 from rarecast.workspace.paths import Table
 from rarecast.workspace.policy import Policy
-from rarecast.workspace.settings import Definition
 
 # An old champion gives way to a challenger that is no further behind than this, in AUPRC.
 CLOSE_ENOUGH = 0.01
@@ -26,7 +25,7 @@ def is_old(history: History, policy: Policy) -> bool:
 
 
 def task_hash(card: Card) -> str:
-    return digest(_definition(card).task)
+    return digest(card.definition.task)
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Judge:
                 f"Version {champion} learned from someone who has been forgotten, so it no longer "
                 "serves, and this is tested as a first model. ",
             )
-        elif self._task(champion) != _definition(self.card).task:
+        elif self._task(champion) != self.card.definition.task:
             self._as_first_model(
                 decision, "The label or columns changed, so it is tested as a first model. "
             )
@@ -123,7 +122,7 @@ class Judge:
             )
         if found.result == "worse":
             return "refused", f"It is worse than version {champion}, which stays"
-        if _definition(Card.of(self.table.model(champion))).use != _definition(self.card).use:
+        if Card.of(self.table.model(champion)).definition.use != self.card.definition.use:
             return (
                 "promoted",
                 f"It ties with version {champion}, and has the new threshold or subgroups",
@@ -135,7 +134,7 @@ class Judge:
         if self.policy.approval:
             return "It waits for approval"
         for deposed in self.history.deposed:
-            is_comparable = self._task(deposed) == _definition(self.card).task
+            is_comparable = self._task(deposed) == self.card.definition.task
             if is_comparable and not self._has_outgrown(deposed, decision):
                 return f"It is much like version {deposed}, which was rolled back, so it waits"
         return None
@@ -153,11 +152,7 @@ class Judge:
         return contest(self.table, self.card, version, look)
 
     def _task(self, version: int) -> object:
-        return _definition(Card.of(self.table.model(version))).task
-
-
-def _definition(card: Card) -> Definition:
-    return Definition.model_validate(card.recipe["settings"])
+        return Card.of(self.table.model(version)).definition.task
 
 
 def _figures(found: Comparison) -> str:

@@ -2,7 +2,6 @@
 
 from rarecast.registry.history import Card, History
 from rarecast.workspace.paths import Table
-from rarecast.workspace.settings import Definition
 
 # The share of the scores' variance that a missing column must take with it.
 RELIED_ON = 0.1
@@ -11,7 +10,7 @@ RELIED_ON = 0.1
 def vital_inputs(card: Card) -> set[str]:
     """Where a model's reliance was never measured, any input may be vital."""
     if card.reliance is None:
-        return set(Definition.model_validate(card.recipe["settings"]).inputs)
+        return set(card.definition.inputs)
     return {name for name, share in card.reliance.items() if share >= RELIED_ON}
 
 
@@ -22,7 +21,7 @@ def relied_on(source: Table) -> set[str]:
         if (version := History.load(table.history).champion) is None:
             continue
         card = Card.of(table.model(version))
-        definition, vital = Definition.model_validate(card.recipe["settings"]), vital_inputs(card)
+        definition, vital = card.definition, vital_inputs(card)
         if table == source:
             needed |= definition.sources(vital)
         for join, kinds in zip(definition.joins, definition.joined, strict=True):

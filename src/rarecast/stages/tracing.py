@@ -95,7 +95,7 @@ def _scored(
             in_file = versions["part"].isin(
                 [n for n, f in enumerate(files) if f.hash == entry.hash]
             )
-            frame = _inputs(version, versions[in_file & (versions["row"] == row["row"])])
+            frame = _inputs(version, store, versions[in_file & (versions["row"] == row["row"])])
             frame = frame[list(version.definition.inputs)]
         explanation = next(iter(version.reasons(frame, True, fold)["explanation"]), None)
     return said | _account(table, history, entry.model_version, entry.scored_at, frame, explanation)
@@ -107,7 +107,7 @@ def _learned(
     """A row of the first load was never scored live. The fold that left it out can score it."""
     version = Version.champion(table)
     content, rows = list(places.items())[-1]
-    frame = _inputs(version, rows[-1:])
+    frame = _inputs(version, store, rows[-1:])
     folds, frame = version.folds(frame), frame[list(version.definition.inputs)]
     score = version.scores(frame, folds).iloc[0]
     (file,) = (known.file for known in store.rows.log.files if known.hash == content)
@@ -118,8 +118,8 @@ def _learned(
     return said | _account(table, history, version.number, None, frame, explanation)
 
 
-def _inputs(version: Version, rows: pd.DataFrame) -> pd.DataFrame:
-    with opened(version.table, version.definition) as own:
+def _inputs(version: Version, store: FeatureStore, rows: pd.DataFrame) -> pd.DataFrame:
+    with opened(version.table, version.definition, rows=store.rows) as own:
         return own.inputs(rows)
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from rarecast.errors import counted
 from rarecast.workspace.ledger import Admission, Override
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import Record
@@ -40,6 +41,10 @@ class CheckedFile(BaseModel):
     notes: list[str] = []
     oddities: list[Oddity] = []
     old_copies: list[str] = []  # beside it in data/, as it was before a `forget`
+
+    @property
+    def amount(self) -> str:
+        return counted(self.rows, "late label" if self.labels_only else "row")
 
 
 class Checked(Record):

@@ -23,9 +23,15 @@ def stored_definition(checked: Checked) -> Definition:
 
 @contextmanager
 def opened(
-    table: Table, definition: Definition | None = None, arrived_by: float = np.inf
+    table: Table,
+    definition: Definition | None = None,
+    arrived_by: float = np.inf,
+    rows: Rows | None = None,
 ) -> Iterator[FeatureStore]:
-    """`definition` is a model's own; by default, the table's. The caller holds the table's lock."""
+    """`definition` is a model's own; by default, the table's. The caller holds the table's lock.
+
+    `rows` spares working them out again, where the store has been opened under that lock already.
+    """
 
     def log(source: Table, checked: Checked) -> Log:
         arrived = [
@@ -45,7 +51,7 @@ def opened(
             locks.enter_context(locked(table.workspace, f"{name}.store"))
             side = Table(table.workspace, name)
             sides[name] = log(side, Checked.load(side.checked))
-        yield FeatureStore(Rows.of(log(table, checked), current), sides, definition)
+        yield FeatureStore(rows or Rows.of(log(table, checked), current), sides, definition)
 
 
 def training_table_as_of(table: Table, when: pd.Timestamp) -> pd.DataFrame:
