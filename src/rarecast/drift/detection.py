@@ -20,7 +20,7 @@ _BINS = 32
 _MOST_LEVELS = 20
 _FEWEST_WINDOWS, _MOST_WINDOWS = 4, 50
 
-Change = Literal["shifted", "dead", "missing rate"]
+Change = Literal["shifted", "dead", "missing rate", "stuck", "new category", "relation"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Finding:
     effect: float  # the largest gap between the two samples' shares, from 0 to 1
     p_value: float  # corrected for the number of tests
     drifted: bool
+    suspect: bool = False
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Drift:
     """`findings` has every tested column, worst first."""
 
     findings: list[Finding]
+    tested: int = 0
 
     @property
     def columns(self) -> list[str]:
@@ -47,7 +50,15 @@ class Drift:
         return bool(self.columns)
 
 
-def detect_drift(reference: Any, batch: Any, time: Any = None) -> Drift:
+def detect_drift(
+    reference: Any,
+    batch: Any,
+    time: Any = None,
+    *,
+    groups: str | None = None,
+    importance: dict[str, float] | None = None,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+) -> Drift:
     """Compare `batch` with `reference`, column by column. Date columns are not tested.
 
     `time` is a column of `reference`, or a value for each of its rows. With it, a column must
@@ -65,6 +76,7 @@ def detect_drift(reference: Any, batch: Any, time: Any = None) -> Drift:
             raise DataError(f"time must hold one value for each of {len(reference)} rows.")
         reference = reference.iloc[pd.Series(time).reset_index(drop=True).sort_values().index]
     tested = [name for name, values in reference.items() if kind_of(values) != "date"]
+    tested = [name for name in tested if name != groups]
     require_columns(batch, tested)
 
     # Thinning keeps the order, so a window still spans as long as the batch does.
@@ -77,7 +89,7 @@ def detect_drift(reference: Any, batch: Any, time: Any = None) -> Drift:
         before, after = (column.encode(rows[column.name]) for rows in (reference, batch))
         ordered = column.kind == "number"
         findings.append(_judge(column.name, ordered, before, after, window, 2 * len(tested)))
-    return Drift(sorted(findings, key=lambda f: (not f.drifted, -f.effect)))
+    return Drift(sorted(findings, key=lambda f: (not f.drifted, -f.effect)), len(findings))
 
 
 def _judge(
@@ -96,7 +108,7 @@ def _judge(
         p_value = 1.0 if effect < SMALLEST_EFFECT else _p_value(was, now, by_order, effect)
         corrected = min(1.0, p_value * tests)
         drifted = corrected <= FALSE_ALARM_RATE and effect > _wobble(_gap(was, windows, by_order))
-        return Finding(name, change, effect, corrected, drifted)
+        return Finding(name, change, effect, corrected, drifted, drifted, "has changed")
 
     filled = [counts[..., 1:] for counts in (was, now, windows)]
     gaps = [np.stack([c[..., 0], c[..., 1:].sum(-1)], axis=-1) for c in (was, now, windows)]

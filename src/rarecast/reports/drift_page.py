@@ -24,12 +24,12 @@ _MOST_LEVELS = 20
 
 
 def write_drift_page(
-    path: Path, reference: pd.DataFrame, batch: pd.DataFrame, drift: Drift
+    path: Path, reference: pd.DataFrame, batch: pd.DataFrame, drift: Drift, heading: str = ""
 ) -> None:
     """Draws the columns that drifted most."""
     drawn: dict[str, tuple[pd.Series, pd.Series]] = {}
     findings: dict[str, Finding] = {}
-    for finding in drift.findings[: min(_MOST_COLUMNS, len(drift.columns))]:
+    for finding in drift.findings[: min(_MOST_COLUMNS, len(drift.columns) or 5)]:
         pair = [
             rows[finding.column].iloc[:: 1 + len(rows) // _MOST_ROWS] for rows in (reference, batch)
         ]
@@ -64,7 +64,7 @@ def write_drift_page(
     # Evidently counts only what it draws, and would seem to say that every column drifted.
     scope = (
         '<p style="font: 16px system-ui; margin: 1rem 1.5rem">Drift was found in '
-        f"{len(drift.columns):,} of {counted(len(drift.findings), 'column')}. "
+        f"{len(drift.columns):,} of {counted(drift.tested, 'column')}. "
         f"Only the {len(drawn)} that moved most are drawn and counted below.</p>"
     )
     write_text(path, page.replace("<body>", f"<body>{scope}", 1))
