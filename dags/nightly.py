@@ -1,7 +1,8 @@
-"""One Airflow DAG, nightly_<table>, for each table of the workspace that holds this folder."""
+"""Airflow's DAGs for each table of the workspace that holds this folder."""
 
 from pathlib import Path
 
 from rarecast.airflow.nightly import nightly_dags
 
+# This schedule is for tables whose files set none.
 globals().update(nightly_dags(Path(__file__).resolve().parents[1], schedule="0 2 * * *"))

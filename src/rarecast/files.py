@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -57,3 +57,9 @@ def digest(value: Any) -> str:
     """A short hash of bytes, or of anything that JSON can hold."""
     content = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
     return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]
+
+
+def marks(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """The time of the last change of any kind catches a rewrite that keeps its time stamp."""
+    found = [(str(path), path.stat()) for path in paths if path.exists()]
+    return [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in found]

@@ -1,1 +1,1 @@
-"""Airflow's view of a workspace: wiring only."""
+"""Airflow's view of a workspace: its DAGs, its page and banner, and `rarecast up`."""

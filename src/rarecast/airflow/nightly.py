@@ -1,45 +1,120 @@
-"""The nightly DAGs: one for each table, with a task for each stage of dvc.yaml."""
+"""A workspace's DAGs: nightly_<table>, watch_<table> and, with approval, approve_<table>."""
 
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from airflow.sdk import DAG, chain, task
-from airflow.sdk.exceptions import AirflowFailException
+import pendulum
+from airflow.sdk import DAG, AssetOrTimeSchedule, CronTriggerTimetable, chain, get_parsing_context
 
-from rarecast.errors import SettingsError
-from rarecast.stages.running import run_stages, stage_names
+from rarecast.airflow.approval import Approval, Candidate, RequestApproval, approval_asset
+from rarecast.airflow.configuration import address_of, report_page, setting
+from rarecast.airflow.notifying import report_failure
+from rarecast.airflow.tasks import Notify, RequestRetraining, Stage, drift_asset
+from rarecast.errors import RarecastError
+from rarecast.stages.running import WATCHING, stage_names
 from rarecast.workspace.paths import Table, Workspace
+from rarecast.workspace.routine import NIGHTLY, OFF, Routine, duration
+from rarecast.workspace.yaml_files import read_yaml
+
+_LEARNING = ("augment", "train")
 
 
-def nightly_dags(root: Path, schedule: str) -> dict[str, DAG]:
-    dags = [_nightly(table, schedule) for table in Workspace(root).tables()]
+def nightly_dags(root: Path, schedule: str = NIGHTLY) -> dict[str, DAG]:
+    """`schedule` is for tables that set none."""
+    # Each task parses this again, for its own DAG alone.
+    wanted, dags = get_parsing_context().dag_id, []
+    for table in Workspace(root).tables():
+        if wanted is None or wanted.partition("_")[2] == table.name:
+            plan = _Plan.of(table)
+            dags += [plan.nightly(schedule), plan.watch()]
+            dags += [plan.approve()] if plan.needs_approval else []
     return {dag.dag_id: dag for dag in dags}
 
 
-def _nightly(table: Table, schedule: str) -> DAG:
-    with DAG(
-        f"nightly_{table.name}",
-        description=f"Validate, store, monitor, retrain and score {table.name}",
-        doc_md=f"Runs the stages of `dvc.yaml`. The report is `{table.shown(table.report)}`.",
-        schedule=schedule,
-        start_date=datetime(2026, 1, 1, tzinfo=UTC),
-        catchup=False,
-        max_active_runs=1,
-        default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
-        tags=["rarecast"],
-    ) as dag:
-        chain(*(_task(table, stage) for stage in stage_names(table.workspace)))
-    return dag
+@dataclass(frozen=True)
+class _Plan:
+    table: Table
+    routine: Routine
+    needs_approval: bool
 
-
-def _task(table: Table, stage: str) -> Any:
-    @task(task_id=stage)
-    def run() -> None:
+    @classmethod
+    def of(cls, table: Table) -> Self:
         try:
-            run_stages(table, [stage])
-        except SettingsError as error:
-            # No retry can mend a setting.
-            raise AirflowFailException(str(error)) from None
+            content = read_yaml(table.settings)
+            return cls(table, Routine.within(content), bool(content.get("approval")))
+        except RarecastError:
+            # Its first task meets the same mistake, and reports it as this table's alone.
+            return cls(table, Routine(), False)
 
-    return run()
+    def nightly(self, default: str) -> DAG:
+        table, cron = self.table, self.routine.schedule or default
+        drift, clock = [drift_asset(table)], self._clock(cron)
+        schedule = AssetOrTimeSchedule(timetable=clock, assets=drift) if clock else drift
+        with self._dag("nightly", "Validate, monitor, retrain and score", schedule) as dag:
+            stages = stage_names(table.workspace)
+            tasks = [
+                self._stage("nightly", stage, cron, stages, **_placed(stage)) for stage in stages
+            ]
+            last: list[Any] = [Notify(table, task_id="notify")]
+            last += (
+                [RequestApproval(table, task_id="request_approval")] if self.needs_approval else []
+            )
+            chain(*tasks, last)
+        return dag
+
+    def watch(self) -> DAG:
+        table, cron = self.table, self.routine.watch
+        with self._dag("watch", "Take in, test and score new files of", self._clock(cron)) as dag:
+            tasks = [self._stage("watch", stage, cron, list(WATCHING)) for stage in WATCHING]
+            cooldown = duration(self.routine.cooldown)
+            retrain = RequestRetraining(table, cooldown, task_id="request_retraining")
+            chain(*tasks, [retrain, Notify(table, task_id="notify")])
+        return dag
+
+    def approve(self) -> DAG:
+        """A DAG of its own, so that no night waits for a person."""
+        table, schedule = self.table, [approval_asset(self.table)]
+        with self._dag("approve", "Ask for approval of a new model of", schedule, runs=64) as dag:
+            chain(Candidate(table, task_id="candidate"), Approval(table, task_id="approval"))
+        return dag
+
+    def _clock(self, cron: str) -> CronTriggerTimetable | None:
+        zone = self.routine.schedule_timezone or "UTC"
+        return None if cron == OFF else CronTriggerTimetable(cron, timezone=zone)
+
+    def _stage(self, job: Any, stage: str, cron: str, stages: list[str], **more: Any) -> Stage:
+        limit = duration(self.routine.time_limit)
+        ends = cron if stage == stages[-1] else None
+        return Stage(self.table, job, ends, task_id=stage, execution_timeout=limit, **more)
+
+    def _dag(self, job: str, does: str, schedule: Any, runs: int = 1) -> DAG:
+        table = self.table
+        return DAG(
+            f"{job}_{table.name}",
+            description=f"{does} {table.name}",
+            doc_md=(
+                f"Set in `{table.shown(table.settings)}`. A skipped task had nothing new. "
+                f"[Report]({address_of(report_page(table))})"
+            ),
+            schedule=schedule,
+            start_date=pendulum.datetime(2026, 1, 1, tz=self.routine.schedule_timezone or "UTC"),
+            catchup=False,
+            max_active_runs=runs,
+            default_args={
+                "retries": self.routine.retries,
+                "retry_delay": timedelta(minutes=1 if job == "watch" else 5),
+                "trigger_rule": "all_success" if job == "approve" else "none_failed",
+                "on_failure_callback": partial(report_failure, table),
+            },
+            tags=["rarecast", table.name],
+        )
+
+
+def _placed(stage: str) -> dict[str, str]:
+    """A pool for the nights keeps other slots free for the hourly scoring."""
+    places = {"pool": setting("nightly_pool")}
+    places["queue"] = setting("training_queue") if stage in _LEARNING else None
+    return {key: value for key, value in places.items() if value}

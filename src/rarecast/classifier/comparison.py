@@ -17,13 +17,14 @@ _NO_KEY = np.uint64(0)
 def learned_rows(
     rows: Labelled, held_out: HeldOut, ids: pd.Series | None, entities: pd.Series | None
 ) -> pd.DataFrame:
-    """What a model keeps of its rows to meet later challengers: hashes, folds and scores."""
+    """What a model keeps of its rows to meet later challengers: hashes, folds, scores, labels."""
     if entities is not None and rows.entities is not None:
         entities = entities.mask(rows.entities < 0)
     return _row_keys(rows.frame, ids).assign(
         entity=_hashed(entities, len(rows.y)),
         fold=held_out.fold,
         risk=held_out.risk,
+        event=rows.y,
         time=np.nan if rows.time is None else rows.time,
     )
 

@@ -1,35 +1,50 @@
 """Commands that say how things stand."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Exit, Option, Typer, echo
 
 from rarecast.cli import options
-from rarecast.errors import counted
+from rarecast.errors import counted, listing
 from rarecast.reports.wording import describe_figure, describe_outcome
 from rarecast.workspace.paths import Table, Workspace
 
 commands = Typer()
-_NOTES_SHOWN = 3
+_NOTES_SHOWN, _COLUMNS_SHOWN = 3, 20
 
 
 @commands.command()
 def status(
     name: options.AnyTable = None,
     as_json: Annotated[bool, Option("--json", help="An object, or a list for all tables.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Exit 1 if a run is overdue or an alert is open.")
+    ] = False,
 ) -> None:
     """Each table's champion, last decision, quarantined files and open alerts."""
     from rarecast.stages.status import table_status
 
     tables = Workspace.find().tables(name)
-    if as_json:
+    if check:
+        _check(tables, as_json)
+    elif as_json:
         states = [table_status(table) for table in tables]
         echo(json.dumps(states[0] if name else states, indent=2))
     elif tables:
         show_status(tables)
     else:
         echo("There are no tables yet. Add one: rarecast add TABLE FILE --label COL")
+
+
+def _check(tables: list[Table], as_json: bool) -> None:
+    from rarecast.stages.health import troubles
+
+    found = {table.name: troubles(table) for table in tables}
+    lines = [f"{name}: {text}" for name, texts in found.items() for text in texts or ["ok"]]
+    echo(json.dumps(found, indent=2) if as_json else "\n".join(lines))
+    raise Exit(int(any(found.values())))
 
 
 def show_status(tables: list[Table]) -> None:
@@ -88,9 +103,31 @@ def alerts(name: options.AnyTable = None) -> None:
     found = [alert for table in Workspace.find().tables(name) for alert in open_alerts(table)]
     for alert in found:
         report = f" Report: {alert.report}" if alert.report else ""
-        echo(f"{alert.id}  {alert.kind}  {alert.raised_at}\n  {alert.message}{report}")
+        echo(f"{alert.id}  {alert.kind}  {alert.raised_at}\n  {alert.shown()['message']}{report}")
     if not found:
         echo("There are no open alerts.")
+
+
+@commands.command()
+def drift(
+    name: options.TableName,
+    file: Annotated[
+        str | None, Argument(metavar="[FILE]", help="A stored file; by default, the latest batch.")
+    ] = None,
+    out: Annotated[Path | None, Option("--out", "-o", metavar="OUT.html", help="The page.")] = None,
+) -> None:
+    """Test a batch against the champion's rows, and draw the report. It raises no alert."""
+    from rarecast.stages.drift_alerts import report_drift
+
+    table = Workspace.find().table(name)
+    options.check_output(page := out or table.drift_pages / "requested.html")
+    files, found = report_drift(table, file, page)
+    echo(
+        f"{len(found.columns):,} of {counted(found.tested, 'column')} drifted in {listing(files)}."
+    )
+    for finding in found.findings[: min(len(found.columns), _COLUMNS_SHOWN)]:
+        echo(f"  {finding.column!r} {finding.detail}")
+    echo(f"Report: {out or table.shown(page)}")
 
 
 @commands.command()

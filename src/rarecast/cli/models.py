@@ -47,6 +47,19 @@ def promote(
 
 
 @commands.command()
+def reject(
+    name: options.TableName,
+    version: Annotated[int, Argument(metavar="VERSION", help="The one that waits.")],
+    reason: options.Reason = "",
+) -> None:
+    """Turn down a version that waits for approval."""
+    from rarecast.stages.overruling import answer
+
+    answer(Workspace.find().table(name), version, approves=False, note=reason)
+    echo(f"Version {version} of {name} is rejected.")
+
+
+@commands.command()
 def rollback(name: options.TableName, reason: options.Reason = "") -> None:
     """Go back to the previous champion. The next run does not undo it."""
     from rarecast.stages.overruling import roll_back

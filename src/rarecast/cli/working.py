@@ -1,6 +1,7 @@
 """Commands that run stages and score files."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from typer import Option, Typer, echo
 from rarecast.cli import options
 from rarecast.errors import RarecastError, counted, listing
 from rarecast.workspace.paths import Table, Workspace
+from rarecast.workspace.tools import pass_up
 
 commands = Typer()
 
@@ -16,14 +18,26 @@ commands = Typer()
 @commands.command()
 def run(name: options.AnyTable = None) -> None:
     """Empty inbox/ and run the stages, queueing behind any job that is running."""
-    from rarecast.cli.inspecting import show_status
     from rarecast.stages.running import run_stages, stage_names
 
-    workspace = Workspace.find()
-    tables, failed = workspace.tables(name), []
+    _for_each_table(name, lambda table: run_stages(table, stage_names(table.workspace)))
+
+
+@commands.command()
+def watch(name: options.AnyTable = None) -> None:
+    """Empty inbox/, test for drift and score. It trains nothing, and waits for no training."""
+    from rarecast.stages.running import watch_stages
+
+    _for_each_table(name, watch_stages)
+
+
+def _for_each_table(name: str | None, job: Callable[[Table], None]) -> None:
+    from rarecast.cli.inspecting import show_status
+
+    tables, failed = Workspace.find().tables(name), []
     for table in tables:
         try:
-            run_stages(table, stage_names(workspace))
+            job(table)
         except RarecastError as error:
             if len(tables) == 1:
                 raise
@@ -32,6 +46,16 @@ def run(name: options.AnyTable = None) -> None:
     show_status([table for table in tables if table not in failed])
     if failed:
         raise RarecastError(f"{listing(table.name for table in failed)} failed; see above.")
+
+
+@commands.command()
+def up(
+    port: Annotated[int, Option(metavar="N", min=1, max=65535, help="Of the UI.")] = 8080,
+) -> None:
+    """Run Airflow for this workspace on 127.0.0.1, until Ctrl-C."""
+    from rarecast.airflow.serving import serve
+
+    serve(Workspace.find(), port, echo)
 
 
 @commands.command()
@@ -55,8 +79,14 @@ def score(
 def stage(stage_name: str, name: options.TableName) -> None:
     """Run one stage; dvc.yaml calls this."""
     from rarecast.stages.dispatch import run_stage
+    from rarecast.workspace.orphans import end_with_callers
 
+    end_with_callers()
     table = Table(Workspace.find(), name)
     for handler in logging.getLogger("rarecast").handlers:
         handler.setFormatter(logging.Formatter(f"  {table.name}: %(message)s"))
-    run_stage(stage_name, table)
+    try:
+        run_stage(stage_name, table)
+    except Exception as error:
+        pass_up(error)
+        raise

@@ -1,7 +1,7 @@
-"""A table's page, a lone model's, and the index of all tables."""
+"""A table's page, a lone model's, the index of all tables, and the page in Airflow."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -14,6 +14,7 @@ from rarecast.reports.wording import (
     describe_figure,
     describe_outcome,
 )
+from rarecast.workspace.records import spoken
 
 _PAGES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -29,7 +30,7 @@ _PAGES.filters |= {
     "percent": lambda share: (
         f"{share:.{0 if share >= 0.1 or not share else 1 if share >= 0.01 else 2}%}"
     ),
-    "when": lambda moment: f"{moment[:10]} {moment[11:16]} UTC",
+    "when": spoken,
     "counted": counted,
     "listing": listing,
     "describe_baseline": describe_baseline,
@@ -39,5 +40,9 @@ _PAGES.filters |= {
 }
 
 
-def write_page(path: Path, template: Literal["table", "model", "index"], **content: Any) -> None:
-    write_text(path, _PAGES.get_template(f"{template}.html").render(content))
+def render_page(template: str, **content: Any) -> str:
+    return _PAGES.get_template(f"{template}.html").render(content)
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    write_text(path, render_page(template, **content))

@@ -13,7 +13,7 @@ from rarecast.stages.champion import Version
 from rarecast.stages.reporting import write_report
 from rarecast.store.features import FeatureStore
 from rarecast.store.manifest import Checked
-from rarecast.store.opening import opened, stored_definition
+from rarecast.store.opening import opened, own_rows, stored_definition
 from rarecast.store.parts import write_parquet
 from rarecast.store.scores import FEATURE, FOLD, KEPT, ScoredFile, ScoreLog
 from rarecast.tables.keys import local_times
@@ -118,8 +118,8 @@ def rescore(table: Table, file: str | None) -> int:
     """The champion's scores for a file's rows or, by default, for all that are not learned from."""
     champion = Version.champion(table)
     with locked(table.workspace, f"{table.name}.store"):
-        with opened(table) as store:
-            chosen = np.isnan(store.labels())
+        store = own_rows(table)
+        chosen = np.isnan(store.labels())
         if file is not None:
             hashes = {known.file: known.hash for known in store.rows.log.files}
             if (content := hashes.get(file) or hashes.get(Path(file).name)) is None:

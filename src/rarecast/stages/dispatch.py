@@ -8,7 +8,10 @@ from importlib import import_module
 from pathlib import Path
 
 from rarecast.errors import SettingsError, suggestion
-from rarecast.files import digest, read_json, write_json
+from rarecast.files import digest, marks, read_json, write_json
+from rarecast.stages.health import record_run
+from rarecast.stages.silence import silent_feeds
+from rarecast.store.alerts import Monitoring
 from rarecast.workspace.fingerprint import code_fingerprint, library_versions
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, data_files
@@ -52,10 +55,15 @@ _STATEFUL = {
         context=lambda t: library_versions(),
         in_experiments=True,
     ),
+    "tally": Stateful(
+        "store", reads=lambda t: [t.ledger, t.checked], writes=lambda t: [t.contents]
+    ),
     "monitor": Stateful(
         "store",
-        reads=lambda t: [t.contents, *(s.checked for s in _with_sides(t))],
-        writes=lambda t: [t.monitoring],
+        reads=lambda t: [s.checked for s in _with_sides(t)],
+        writes=lambda t: data_files(t.drift_pages),
+        # Others write the alerts too, which is no reason to run.
+        context=lambda t: [len(Monitoring.load(t.monitoring).held), silent_feeds(t)],
     ),
     "promote": Stateful(
         "learning",
@@ -66,8 +74,13 @@ _STATEFUL = {
     ),
     "score": Stateful(
         "store",
-        reads=lambda t: [t.checked, t.contents, t.history, t.monitoring],
-        writes=lambda t: [*data_files(t.scores), *data_files(t.reports)],
+        reads=lambda t: [t.checked, t.contents, t.history],
+        writes=lambda t: [
+            t.monitoring,
+            t.performance,
+            *data_files(t.scores),
+            *data_files(t.reports),
+        ],
         context=lambda t: t.workspace.index.exists(),
     ),
 }
@@ -91,17 +104,19 @@ def run_stage(stage: str, table: Table) -> None:
 
     with locked(table.workspace, f"{table.name}.{rules.lock}"):
         # Taken before the work, so that a file which arrives during it is new to the next run.
-        inputs = _marks(rules.reads(table))
+        inputs = marks(rules.reads(table))
 
         def stamp() -> dict[str, str]:
-            state = [inputs, _marks(rules.writes(table)), rules.context(table), code_fingerprint()]
+            state = [inputs, marks(rules.writes(table)), rules.context(table), code_fingerprint()]
             return {"stamp": digest(state)}
 
         if note.exists() and read_json(note) == stamp():
             log.info("nothing new")
-            return
-        _work(stage, table)
-        write_json(note, stamp())
+        else:
+            _work(stage, table)
+            write_json(note, stamp())
+    if stage == "promote":
+        record_run(table, "nightly")
 
 
 def upgrade_store(table: Table) -> None:
@@ -113,9 +128,3 @@ def upgrade_store(table: Table) -> None:
 
 def _work(stage: str, table: Table) -> None:
     getattr(import_module(f"rarecast.stages.{stage}"), stage)(table)
-
-
-def _marks(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
-    """The time of the last change of any kind catches a rewrite that keeps its time stamp."""
-    found = [(str(path), path.stat()) for path in paths if path.exists()]
-    return [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in found]

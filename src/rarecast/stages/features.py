@@ -6,7 +6,7 @@ import numpy as np
 
 from rarecast.errors import counted
 from rarecast.files import digest, write_json
-from rarecast.store.manifest import Contents
+from rarecast.stages.tally import contents_of
 from rarecast.store.opening import opened
 from rarecast.store.parts import write_parquet
 from rarecast.workspace.fingerprint import code_fingerprint, library_versions
@@ -20,17 +20,8 @@ def features(table: Table) -> None:
     with opened(table) as store:
         labels = store.labels()
         training = store.training_table(labels)
-    rows, definition = store.rows, store.definition
-    has_label = rows.current["event"].notna() | (definition.unlabelled == "negative")
-    contents = Contents(
-        hashes=[file.hash for file in rows.log.files],
-        rows=len(labels),
-        labelled=len(training),
-        events=int(np.nansum(labels)),
-        immature=int(has_label.sum()) - len(training),
-        corrections=rows.corrections,
-        waiting_labels=rows.waiting_labels,
-    )
+    definition = store.definition
+    contents = contents_of(store, labels, [file.hash for file in store.rows.log.files])
     contents.save(table.contents)
 
     write_parquet(table.training, training)

@@ -36,7 +36,7 @@ def _forgotten(table: Table, monitoring: Monitoring, files: list[CheckedFile]) -
     }
     for alert in monitoring.unresolved("forgotten"):
         if holding.keys().isdisjoint(alert.files):
-            alert.state = "resolved"
+            alert.resolve()
     listed = {name for alert in monitoring.unresolved("forgotten") for name in alert.files}
     for name in (name for name in holding if name not in listed):
         _join_incident(table, monitoring, name, "", Oddity(kind="forgotten", message=holding[name]))
@@ -46,7 +46,7 @@ def _quarantined(table: Table, monitoring: Monitoring, files: list[CheckedFile])
     quarantined = {file.hash: file for file in files if file.refusal}
     for alert in monitoring.unresolved("quarantine"):
         if quarantined.pop(alert.subject, None) is None:
-            alert.state = "resolved"
+            alert.resolve()
     for file in quarantined.values():
         message = f"{file.file} is quarantined. {file.refusal}"
         alert = monitoring.raise_alert(table.name, "quarantine", message)
@@ -57,7 +57,7 @@ def _removed(table: Table, monitoring: Monitoring, files: list[CheckedFile]) -> 
     present = {file.hash: file.file for file in files}
     for alert in monitoring.unresolved("removed"):
         if alert.subject in present:
-            alert.state = "resolved"
+            alert.resolve()
     for content, name in monitoring.held.items():
         # A side table's file is named from data/, and is still there when its join is taken out.
         if content in present or (
@@ -90,7 +90,7 @@ def _oddities(table: Table, monitoring: Monitoring, file: CheckedFile) -> None:
             for alert in monitoring.unresolved(kind):
                 alert.quiet_batches += alert.subject == file.side
                 if alert.quiet_batches >= QUIET_BATCHES_TO_RESOLVE:
-                    alert.state = "resolved"
+                    alert.resolve()
 
 
 def _join_incident(

@@ -14,7 +14,7 @@ from rarecast.errors import SettingsError, counted, listing
 from rarecast.registry.history import HELD_OUT, History
 from rarecast.stages.redacting import Redaction
 from rarecast.stages.running import run_stages, stage_names
-from rarecast.store.alerts import Monitoring
+from rarecast.store.alerts import changing_alerts
 from rarecast.store.manifest import Checked
 from rarecast.store.parts import Log, write_parquet
 from rarecast.store.scores import ScoreLog
@@ -143,13 +143,12 @@ def _erase_scores(table: Table, search: Redaction) -> None:
 
 def _erase_pages(table: Table, searches: list[Redaction]) -> None:
     """Drift pages draw the rows. A file that held only theirs leaves without an alert."""
-    monitoring = Monitoring.load(table.monitoring)
-    for alert in monitoring.alerts:
-        alert.report = None
-    for holding in (holding for search in searches for holding in search.holdings):
-        monitoring.held.pop(holding.received.arrival.hash, None)
-    monitoring.save(table.monitoring)
-    shutil.rmtree(table.reports / "drift", ignore_errors=True)
+    with changing_alerts(table) as monitoring:
+        for alert in monitoring.alerts:
+            alert.report = None
+        for holding in (holding for search in searches for holding in search.holdings):
+            monitoring.held.pop(holding.received.arrival.hash, None)
+    shutil.rmtree(table.drift_pages, ignore_errors=True)
 
 
 def _erase_copies(cache: DvcCache, search: Redaction) -> int:

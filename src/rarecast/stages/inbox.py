@@ -2,6 +2,7 @@
 
 import logging
 import time
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ _SECONDS_TO_SETTLE = 2
 SECONDS_TO_FINISH = 15 * 60
 
 
-def empty_inbox(table: Table) -> None:
+def empty_inbox(table: Table, cutoff: datetime | None = None) -> None:
     states = {path: _state(path) for path in data_files(table.inbox)}
     if not states:
         return
@@ -35,11 +36,14 @@ def empty_inbox(table: Table) -> None:
         for source, state in states.items()
         if _state(source) != state or str(source.resolve()) in in_use or _may_go_on(source, file)
     }
+    if cutoff:
+        # A copy may keep an old time stamp, but not an old time of its last change.
+        waiting |= {s for s in states.keys() - waiting if s.stat().st_ctime > cutoff.timestamp()}
     pairs = file.labels_among(states)
     label_files = set(pairs.values())
     for source in (source for source in states if source not in label_files):
         if not waiting.isdisjoint((source, labels := pairs.get(source))):
-            log.info("%s is still being written, and waits", table.shown(source))
+            log.info("%s is still being written or came too late, and waits", table.shown(source))
         elif not _move(table, source, labels):
             log.info("%s changed as it was copied, and waits", table.shown(source))
 

@@ -13,9 +13,8 @@ from rarecast.validation.loading import load_cells
 from rarecast.workspace.fingerprint import code_fingerprint
 from rarecast.workspace.ledger import Admission, Arrival, Ledger
 from rarecast.workspace.paths import Table
-from rarecast.workspace.policy import Policy
 from rarecast.workspace.records import now
-from rarecast.workspace.settings import TableSettings
+from rarecast.workspace.settings import OPERATING, TableSettings
 from rarecast.workspace.sources import Source
 
 log = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ class Received:
 
 def reading_rules(settings: Source) -> str:
     unread = {"model", "joined", "rows_a_day", "label_delay", "placeholders", "calendar", "keep"}
-    unread |= {*Policy.model_fields, "costs", "review_budget", "min_recall"}
+    unread |= {*OPERATING, "costs", "review_budget", "min_recall"}
     return digest([settings.model_dump(exclude=unread), code_fingerprint()])
 
 

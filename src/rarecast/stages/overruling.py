@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rarecast.errors import SettingsError, listing
-from rarecast.registry.history import CARD, Decision, History, Outcome
+from rarecast.registry.history import CARD, PIPELINE, Decision, History, Outcome
 from rarecast.stages.reporting import write_report
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
@@ -23,8 +23,23 @@ def promote_by_hand(table: Table, version: int, note: str) -> Decision:
         _require_whole(table, history, version)
         last = judged[version]
         said = {"waiting": "Approved.", "promoted": "Restored.", "rolled back": "Restored."}
-        reason = said.get(last.outcome, f"Promoted although the pipeline said: {last.reason}")
+        judge = "the pipeline" if last.actor == PIPELINE else last.actor
+        reason = said.get(last.outcome, f"Promoted although {judge} said: {last.reason}")
         return _by_hand(last, "promoted", f"{note} {reason}")
+
+    return _overrule(table, choose)
+
+
+def answer(table: Table, version: int, approves: bool, note: str = "", by: str = "") -> Decision:
+    """Only while it waits: a late answer must not undo what has been decided since."""
+
+    def choose(history: History) -> Decision:
+        if (waiting := history.waiting) is None or waiting.version != version:
+            raise SettingsError(f"Version {version} of {table.name} does not wait for approval.")
+        if not approves:
+            return _by_hand(waiting, "refused", f"{note} Rejected.", by)
+        _require_whole(table, history, version)
+        return _by_hand(waiting, "promoted", f"{note} Approved.", by)
 
     return _overrule(table, choose)
 
@@ -62,11 +77,11 @@ def _overrule(table: Table, choose: Callable[[History], Decision]) -> Decision:
     return decision
 
 
-def _by_hand(earlier: Decision, outcome: Outcome, reason: str) -> Decision:
+def _by_hand(earlier: Decision, outcome: Outcome, reason: str, by: str = "") -> Decision:
     kept = earlier.model_dump(
         include={"challenger", "version", "auprc", "figures", "files", "task"}
     )
-    return Decision(**kept, outcome=outcome, reason=reason.strip(), actor=actor())
+    return Decision(**kept, outcome=outcome, reason=reason.strip(), actor=by or actor())
 
 
 def _require_whole(table: Table, history: History, version: int) -> None:

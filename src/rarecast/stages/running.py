@@ -1,13 +1,18 @@
-"""Runs a table's DVC stages under locks: what `rarecast run` and Airflow's tasks do."""
+"""Runs a table's stages under locks: what `rarecast run`, `watch` and Airflow's tasks do."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
+from rarecast.files import digest, marks, read_json, write_json
 from rarecast.stages.inbox import empty_inbox
 from rarecast.workspace.locks import locked
-from rarecast.workspace.paths import Table, Workspace
+from rarecast.workspace.paths import Table, Workspace, data_files
 from rarecast.workspace.receiving import cache_data
-from rarecast.workspace.tools import dvc
+from rarecast.workspace.tools import dvc, own_command
 from rarecast.workspace.yaml_files import read_yaml
+
+# The stages that need no training table.
+WATCHING = ("validate", "monitor", "score")
 
 
 def stage_names(workspace: Workspace) -> list[str]:
@@ -15,19 +20,43 @@ def stage_names(workspace: Workspace) -> list[str]:
     return list(read_yaml(workspace.graph)["stages"])
 
 
-def run_stages(table: Table, stages: Sequence[str]) -> None:
+def run_stages(table: Table, stages: Sequence[str], cutoff: datetime | None = None) -> None:
+    """A file that reached the inbox after `cutoff` is left for the next run."""
     # Settings need pandas, which a DAG's parsing should not wait for.
     from rarecast.workspace.settings import TableSettings
 
     workspace = table.workspace
-    TableSettings.load(table.settings)
     with locked(workspace, f"{table.name}.run"):
         if "validate" in stages:
+            TableSettings.load(table.settings)
             # DVC refuses to refresh data/ while any table's validate stage is reading it.
             with locked(workspace, "workspace"):
-                for source in (*table.sides(), table):
-                    empty_inbox(source)
+                _empty_inboxes(table, cutoff)
                 cache_data(workspace)
                 dvc(workspace, "repro", "--single-item", f"validate@{table.name}")
         if rest := [f"{stage}@{table.name}" for stage in stages if stage != "validate"]:
             dvc(workspace, "repro", "--single-item", *rest)
+
+
+def watch_stages(table: Table, stages: Sequence[str] = WATCHING) -> None:
+    """Not through DVC, which lets no stage run while a later one is training on its outputs."""
+    if "validate" in stages:
+        with locked(table.workspace, "workspace"):
+            _empty_inboxes(table)
+            _cache_if_changed(table)
+    for stage in stages:
+        for step in ("validate", "tally") if stage == "validate" else (stage,):
+            own_command(table.workspace, "stage", step, table.name)
+
+
+def _empty_inboxes(table: Table, cutoff: datetime | None = None) -> None:
+    for source in (*table.sides(), table):
+        empty_inbox(source, cutoff)
+
+
+def _cache_if_changed(table: Table) -> None:
+    files = [path for source in (*table.sides(), table) for path in data_files(source.data)]
+    held, note = digest(marks(files)), table.build / "cached.json"
+    if not note.exists() or read_json(note) != held:
+        cache_data(table.workspace)
+        write_json(note, held)

@@ -9,9 +9,11 @@ from rarecast.errors import counted
 from rarecast.registry.history import History
 from rarecast.stages.batch_scoring import score_rows, write_ranked_lists
 from rarecast.stages.champion import Version
+from rarecast.stages.performance import watch_scores
 from rarecast.stages.reporting import write_report
+from rarecast.store.features import FeatureStore
 from rarecast.store.manifest import Checked, Contents
-from rarecast.store.opening import opened
+from rarecast.store.opening import own_rows
 from rarecast.store.scores import ScoreLog
 from rarecast.workspace.paths import Table
 
@@ -28,21 +30,25 @@ def score(table: Table) -> None:
             log.info(
                 "%s will be scored once there is a champion", counted(waiting, "unlabelled row")
             )
-    elif new:
-        _score_new_files(table, history, history.champion, done)
-        done.save(table.score_log)
+    if history.champion is not None or done.files:
+        store = own_rows(table)
+        if new and history.champion is not None:
+            _score_new_files(table, store, history, history.champion, done)
+            done.save(table.score_log)
+        watch_scores(table, store, done, history.champion)
     write_ranked_lists(table, done)
     write_report(table)
     log.info("report: %s", table.shown(table.report))
 
 
-def _score_new_files(table: Table, history: History, number: int, done: ScoreLog) -> None:
+def _score_new_files(
+    table: Table, store: FeatureStore, history: History, number: int, done: ScoreLog
+) -> None:
     """A labelled row is scored by the last champion that had not learned from its file.
 
     Tonight's may have, and the first load has none: its rows have their held-out scores.
     """
-    with opened(table) as store:
-        is_labelled = ~np.isnan(store.labels())
+    is_labelled = ~np.isnan(store.labels())
     files, current, passed = store.rows.log.files, store.rows.current, set(done.passed)
     champions = [d for d in history.lineage if d.version not in history.withdrawn]
     learned = {d.version: set(d.files) for d in reversed(champions) if d.version}

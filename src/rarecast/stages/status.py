@@ -5,15 +5,15 @@ from typing import Any
 from rarecast.registry.history import Card, History
 from rarecast.store.alerts import Alert, Monitoring
 from rarecast.store.manifest import Contents, checked_files
+from rarecast.store.performance import Performance
 from rarecast.workspace.paths import Table
-
-_ALERT_FIELDS = {"id", "kind", "message", "columns", "files", "report", "raised_at"}
 
 
 def table_status(table: Table) -> dict[str, Any]:
     contents, files = Contents.load(table.contents), checked_files(table)
     accepted = [file for file in files if file.refusal is None]
-    history = History.load(table.history)
+    history, monitoring = History.load(table.history), Monitoring.load(table.monitoring)
+    batches = monitoring.batches
     stalled = [
         {"file": file.file, "note": "No label matures while an earlier label file is quarantined."}
         for file in accepted
@@ -48,7 +48,11 @@ def table_status(table: Table) -> dict[str, Any]:
         "overrides": [{"file": f.file} | f.override.model_dump() for f in accepted if f.override],
         "notes": [{"file": f.file, "note": note} for f in accepted for note in f.notes]
         + stalled[-1:],
-        "alerts": [alert.model_dump(include=_ALERT_FIELDS) for alert in open_alerts(table)],
+        "alerts": [alert.shown() for alert in monitoring.alerts if alert.state == "open"],
+        "monitoring": {
+            "inputs": batches[-1].model_dump(exclude={"hashes"}) if batches else None,
+            **Performance.load(table.performance).model_dump(exclude={"outcomes"}),
+        },
         "report": table.shown(table.report) if table.report.exists() else None,
     }
 

@@ -73,7 +73,7 @@ def checked_files(table: Table) -> list[CheckedFile]:
 class Contents(Record):
     """What the accepted files come to."""
 
-    hashes: list[str] = []
+    hashes: list[str] = []  # of the files that the training table was last built from
     rows: int = 0
     labelled: int = 0  # and mature: the rows of the training table
     events: int = 0

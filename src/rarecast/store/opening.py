@@ -54,6 +54,12 @@ def opened(
         yield FeatureStore(rows or Rows.of(log(table, checked), current), sides, definition)
 
 
+def own_rows(table: Table) -> FeatureStore:
+    """For rows and labels, which need no side table's lock. The caller holds the table's."""
+    with opened(table) as store:
+        return store
+
+
 def training_table_as_of(table: Table, when: pd.Timestamp) -> pd.DataFrame:
     """Before the table's first load arrived, that load counts as known at its rows' times."""
     checked, until = Checked.load(table.checked), moment(when)

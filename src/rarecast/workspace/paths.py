@@ -69,7 +69,8 @@ class Workspace:
         return [str(name) for name in names]
 
     def tables(self, only: str | None = None) -> list["Table"]:
-        names = self.table_names()
+        """A name that no table can have is left out, so that it stops no other table."""
+        names = [n for n in self.table_names() if n == only or _TABLE_NAME.fullmatch(n)]
         if only is not None and only not in names:
             raise SettingsError(f"There is no table {only!r}. {suggestion(only, names)}")
         return [Table(self, name) for name in names if only in (None, name)]
@@ -188,6 +189,17 @@ class Table:
     @property
     def monitoring(self) -> Path:
         return self.store / "monitoring.json"
+
+    @property
+    def performance(self) -> Path:
+        return self.store / "performance.json"
+
+    def pulse(self, job: str) -> Path:
+        return self.store / f"last_{job}.json"
+
+    @property
+    def drift_pages(self) -> Path:
+        return self.reports / "drift"
 
     @property
     def scores(self) -> Path:

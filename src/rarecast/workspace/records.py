@@ -16,6 +16,10 @@ def now(timespec: str = "seconds") -> str:
     return datetime.now(UTC).isoformat(timespec=timespec)
 
 
+def spoken(moment: str) -> str:
+    return f"{moment[:10]} {moment[11:16]} UTC"
+
+
 def actor() -> str:
     """Who is at the keyboard, for the record."""
     try:

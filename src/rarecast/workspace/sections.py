@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -53,10 +54,17 @@ def _checked_span(span: str) -> str:
     return span.replace(" ", "")
 
 
+def _checked_zone(zone: str) -> str:
+    if zone not in (zones := available_timezones()):
+        raise ValueError(f"{zone!r} is no time zone. {suggestion(zone, sorted(zones))}")
+    return zone
+
+
 # YAML reads 1 and true as a number and a flag; as names and labels they are text.
 Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int | float) else v)]
 Names = Annotated[list[Text], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 Span = Annotated[Text, AfterValidator(_checked_span)]
+Zone = Annotated[str, AfterValidator(_checked_zone)]
 
 
 class Section(BaseModel):

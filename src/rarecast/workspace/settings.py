@@ -14,6 +14,7 @@ from rarecast.tables.labels import label_key
 from rarecast.tables.schema import Schema
 from rarecast.workspace.feature_settings import ARITHMETIC, CalendarPart, Feature, Join, Window
 from rarecast.workspace.policy import Policy
+from rarecast.workspace.routine import Routine
 from rarecast.workspace.sections import Names, Section, Span, Text, span_length
 from rarecast.workspace.sources import SideSettings, Source, require_distinct
 
@@ -30,7 +31,11 @@ class ModelSettings(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class TableSettings(Source, Policy):
+# How a table is run and governed, which changes neither its rows nor its models.
+OPERATING = {*Policy.model_fields, *Routine.model_fields}
+
+
+class TableSettings(Source, Policy, Routine):
     label: Text
     positive: Text
     negative: Names = []
@@ -236,9 +241,14 @@ class Definition(TableSettings):
         nothing = {"drop": list(self.columns.kinds), "calendar": [], "ages": [], "subgroups": []}
         return self.model_copy(update=nothing)
 
+    def only_reported(self) -> Self:
+        """What feeds report. Windows, ages and calendar parts grow and cycle by design."""
+        built = {"features": self.joins, "calendar": [], "ages": [], "subgroups": []}
+        return self.model_copy(update=built)
+
     def for_recipe(self) -> dict[str, Any]:
         """Without the settings whose change should retrain nothing."""
-        return self.model_dump(exclude={*Policy.model_fields, "keep", "expectations"})
+        return self.model_dump(exclude={*OPERATING, "keep", "expectations"})
 
     @property
     def use(self) -> tuple[ThresholdRule, list[str] | None]:

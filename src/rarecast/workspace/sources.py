@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
-from zoneinfo import available_timezones
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from rarecast.errors import listing, suggestion
 from rarecast.tables.codec import Kind
@@ -15,7 +14,7 @@ from rarecast.tables.layout import Layout
 from rarecast.tables.numbers import Decimal
 from rarecast.tables.schema import Schema, name_key
 from rarecast.workspace.file_names import LABELS_BESIDE, label_pairs
-from rarecast.workspace.sections import Names, Section, Text
+from rarecast.workspace.sections import Names, Section, Text, Zone
 
 
 class FileSettings(Section):
@@ -57,17 +56,10 @@ class Source(Section):
     drop: Names = []
     expectations: list[dict[str, Any]] = []
     file: FileSettings = FileSettings()
-    timezone: str | None = None
+    timezone: Zone | None = None
     decimal: Decimal = "."
     missing: Names = []
     columns: Columns
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str) -> str:
-        if zone not in (zones := available_timezones()):
-            raise ValueError(f"{zone!r} is no time zone. {suggestion(zone, sorted(zones))}")
-        return zone
 
     @model_validator(mode="after")
     def _columns_consistent(self) -> Self:

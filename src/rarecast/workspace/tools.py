@@ -4,8 +4,11 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tempfile
+from pathlib import Path
 
 from rarecast.errors import RarecastError, SettingsError
+from rarecast.files import read_json, write_json
 from rarecast.workspace.paths import Workspace
 
 TELEMETRY_OFF = {
@@ -13,6 +16,8 @@ TELEMETRY_OFF = {
     "DVC_NO_ANALYTICS": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
 }
+RUNNER = "RARECAST_RUNNER"
+_FAULT_FILE = "RARECAST_FAULT_FILE"
 
 
 class StageError(RarecastError):
@@ -20,11 +25,39 @@ class StageError(RarecastError):
 
 
 def dvc(workspace: Workspace, *arguments: str) -> None:
+    _run(workspace, f"dvc {arguments[0]}", ["dvc", "--wait-for-lock", *arguments])
+
+
+def own_command(workspace: Workspace, *arguments: str) -> None:
+    _run(workspace, f"rarecast {' '.join(arguments)}", ["rarecast", *arguments])
+
+
+def tool_settings() -> dict[str, str]:
     search_path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    command = [sys.executable, "-m", "dvc", "--wait-for-lock", *arguments]
-    environment = os.environ | TELEMETRY_OFF | {"PATH": search_path}
-    if subprocess.run(command, cwd=workspace.root, env=environment).returncode:
-        raise StageError(f"`dvc {arguments[0]}` failed; the cause is printed above.")
+    return TELEMETRY_OFF | {"PATH": search_path}
+
+
+def _run(workspace: Workspace, name: str, module: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        fault = Path(scratch) / "fault.json"
+        ours = {_FAULT_FILE: str(fault), RUNNER: str(os.getpid())}
+        environment = os.environ | tool_settings() | ours
+        command = [sys.executable, "-m", *module]
+        if not subprocess.run(command, cwd=workspace.root, env=environment).returncode:
+            return
+        if not fault.exists():
+            raise StageError(f"`{name}` failed; the cause is printed above.")
+        is_setting, cause = read_json(fault)
+        raise (SettingsError if is_setting else StageError)(cause)
+
+
+def pass_up(error: BaseException) -> None:
+    """DVC has one exit code for all failures, and only some are worth a retry."""
+    if path := os.environ.get(_FAULT_FILE):
+        # Another library's message could quote a cell.
+        is_ours = isinstance(error, RarecastError | OSError)
+        cause = str(error) if is_ours else f"A stage raised {type(error).__name__}; see its log."
+        write_json(Path(path), [isinstance(error, SettingsError), cause])
 
 
 def git(workspace: Workspace, *arguments: str) -> subprocess.CompletedProcess[str]:

@@ -1,0 +1,139 @@
+"""Makes incidents of the drift tests: one alert for each, with Evidently's page."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+
+from rarecast.drift.detection import Drift, Finding
+from rarecast.errors import DataError, SettingsError, counted, listing, suggestion
+from rarecast.registry.history import History
+from rarecast.stages.input_drift import Tested, Watcher, watcher
+from rarecast.store.alerts import (
+    QUIET_BATCHES_TO_RESOLVE,
+    Alert,
+    Evidence,
+    Monitoring,
+    changing_alerts,
+)
+from rarecast.store.manifest import CheckedFile
+from rarecast.store.opening import opened
+from rarecast.workspace.locks import locked
+from rarecast.workspace.paths import Table
+from rarecast.workspace.records import spoken
+
+log = logging.getLogger(__name__)
+
+_COLUMNS_DESCRIBED = 3
+# The share of the scores' variance above which a column is worth a mention.
+_MATTERS = 0.01
+
+
+def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> None:
+    monitoring.batches.append(test.batch)
+    drifted, names = test.drift.columns, [file.file for file in test.files]
+    suspects = [f.column for f in test.drift.findings if f.suspect and not f.drifted]
+    going_on = []
+    for alert in monitoring.unresolved("drift"):
+        if set(alert.columns).isdisjoint([*drifted, *suspects]):
+            alert.quiet_batches += 1
+            if alert.quiet_batches >= QUIET_BATCHES_TO_RESOLVE:
+                alert.resolve()
+        else:
+            alert.quiet_batches, alert.files = 0, list(dict.fromkeys([*alert.files, *names]))
+            going_on.append(alert)
+
+    fresh = set(drifted).difference(*(alert.columns for alert in going_on))
+    if not fresh:
+        said = "%s has drifted as an earlier alert describes" if drifted else "no drift in %s"
+        log.info(said, listing(test.batch.files))
+        return
+    # What was acknowledged covers no further column, unless that was moving from the start.
+    incident = next((a for a in going_on if a.state == "open" or fresh <= set(a.suspects)), None)
+    if incident is None:
+        incident = monitoring.raise_alert(table.name, "drift", "")
+        incident.files, incident.since = names, test.files[0].admission.at
+        incident.suspects = suspects
+    own = fresh.union(incident.columns)
+    findings = [finding for finding in test.drift.findings if finding.drifted]
+    incident.columns = list(dict.fromkeys([*filter(own.__contains__, drifted), *incident.columns]))
+    incident.message = _message(incident, [f for f in findings if f.column in own], test)
+    incident.report, incident.evidence = (
+        None,
+        Evidence(
+            hashes=[file.hash for file in test.files],
+            version=test.version,
+            tested=test.drift.tested,
+            findings=[asdict(finding) for finding in findings],
+        ),
+    )
+    log.info("alert %s: %s", incident.id, incident.message)
+
+
+def _message(alert: Alert, findings: list[Finding], test: Tested) -> str:
+    count, described = len(alert.columns), findings[:_COLUMNS_DESCRIBED]
+    changes = "; ".join(f"{finding.column!r} {finding.detail}" for finding in described)
+    rest = f"; and {count - len(described):,} more" if count > len(described) else ""
+    relied = [name for name in alert.columns if test.reliance.get(name, 0) >= _MATTERS]
+    reliance = f"relies on {listing(relied, 3)}" if relied else "makes little use of what moved"
+    return (
+        f"{counted(count, 'column')} drifted, since {alert.files[0]!r} came at "
+        f"{spoken(alert.since or alert.raised_at)}: {changes}{rest}. "
+        f"{f'The champion {reliance}. ' * bool(test.reliance)}"
+        "Check the source; if the change is real, send labelled rows from after it."
+    )
+
+
+def draw_missing_pages(table: Table) -> None:
+    """Evidently takes seconds to load, so a quiet night does without it."""
+    monitoring = Monitoring.load(table.monitoring)
+    for alert in monitoring.unresolved("drift"):
+        page, evidence = table.drift_pages / f"{alert.id}.html", alert.evidence
+        if evidence is None or (alert.report and page.exists()):
+            continue
+        drift = Drift([Finding(**finding) for finding in evidence.findings], evidence.tested)
+        with opened(table) as store:
+            files = [file for file in store.rows.log.files if file.hash in evidence.hashes]
+            watching = watcher(table, store, monitoring, evidence.version)
+            is_drawn = bool(files) and _draw(page, watching, files, drift)
+        with changing_alerts(table) as changed:
+            changed.find(alert.id).report = table.shown(page) if is_drawn else None
+            if not is_drawn:
+                changed.find(alert.id).evidence = None
+
+
+def report_drift(table: Table, name: str | None, page: Path) -> tuple[list[str], Drift]:
+    """`rarecast drift`: a stored file or the latest batch, against today's champion."""
+    monitoring = Monitoring.load(table.monitoring)
+    with locked(table.workspace, f"{table.name}.store"), opened(table) as store:
+        stored = {file.file: file for file in store.rows.log.files if not file.labels_only}
+        if name is None:
+            latest = monitoring.batches[-1].files if monitoring.batches else []
+            files = [stored[n] for n in latest if n in stored] or list(stored.values())[-1:]
+        elif file := stored.get(name) or stored.get(Path(name).name):
+            files = [file]
+        else:
+            raise SettingsError(
+                f"{table.name} has no stored file {name!r}. {suggestion(name, stored)}"
+            )
+        watching = watcher(table, store, monitoring, History.load(table.history).champion)
+        if not files or (drift := watching.test(files)) is None:
+            raise DataError(
+                "A drift test needs a file with new rows, and other rows to compare it with. "
+                "Deliver another file, and run `rarecast watch`."
+            )
+        _draw(page, watching, files, drift)
+    return [file.file for file in files], drift
+
+
+def _draw(page: Path, watching: Watcher, files: list[CheckedFile], drift: Drift) -> bool:
+    """False where the rows or columns of an earlier test are no longer stored."""
+    from rarecast.reports.drift_page import write_drift_page
+
+    frames = watching.frames(files)
+    if frames is None or not set(drift.columns) <= set(frames[0]):
+        return False
+    version = watching.version
+    against = f"the rows that version {version} learned from" if version else "the earlier rows"
+    heading = f"{watching.table.name}: {listing((f.file for f in files), 3)} against {against}"
+    write_drift_page(page, *frames, drift, heading)
+    return True

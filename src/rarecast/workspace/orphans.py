@@ -1,0 +1,37 @@
+"""A stage ends with the job that started it. Left running, it would write over the rerun."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from rarecast.workspace.tools import RUNNER
+
+_SECONDS_BETWEEN_LOOKS = 0.2
+
+
+def end_with_callers() -> None:
+    """Those are DVC, and the `rarecast run` or Airflow task that called it or this."""
+    callers: list[psutil.Process] = []
+    with suppress(psutil.Error):
+        ancestors = psutil.Process().parents()
+        callers += [one for one in ancestors if str(one.pid) == os.environ.get(RUNNER)]
+        # DVC starts a stage through a shell, which may or may not have stayed.
+        callers += [
+            one for one in ancestors[:2] if "dvc" in [Path(word).name for word in one.cmdline()[:3]]
+        ]
+    if callers:
+        threading.Thread(target=_watch, args=(callers,), daemon=True).start()
+
+
+def _watch(callers: list[psutil.Process]) -> None:
+    with suppress(psutil.NoSuchProcess):
+        while all(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in callers):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    os._exit(1)
