@@ -1,53 +1,27 @@
-"""Tests each column of a batch, and holds the chance of any false alarm to one in a hundred."""
+"""Tests every column of a batch, and holds down the chance that any of them alerts falsely."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import kolmogorov
-from scipy.stats import hypergeom
 
-from rarecast.errors import DataError, suggestion
-from rarecast.tables.codec import UNKNOWN, Codec, as_frame, kind_of, require_columns
+from rarecast.drift.cells import encode_pair
+from rarecast.drift.evidence import Tally, tally, weigh
+from rarecast.drift.findings import Drift, Finding
+from rarecast.drift.probes import probes_for
+from rarecast.drift.relations import blame, related_pairs, standardized
+from rarecast.drift.samples import Samples, draw_samples
+from rarecast.errors import SettingsError
+
+__all__ = ["FALSE_ALARM_RATE", "FEWEST_ROWS", "Drift", "Finding", "detect_drift"]
 
 FALSE_ALARM_RATE = 0.01
-# The share of rows that must have moved, however sure the test is.
-SMALLEST_EFFECT = 0.15
+# A smaller batch is tested as soundly, but shows only gross faults.
 FEWEST_ROWS = 30
-_MOST_ROWS = 20_000
-_BINS = 32
-_MOST_LEVELS = 20
-_FEWEST_WINDOWS, _MOST_WINDOWS = 4, 50
-
-Change = Literal["shifted", "dead", "missing rate", "stuck", "new category", "relation"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    column: str
-    change: Change
-    effect: float  # the largest gap between the two samples' shares, from 0 to 1
-    p_value: float  # corrected for the number of tests
-    drifted: bool
-    suspect: bool = False
-    detail: str = ""
-
-
-@dataclass(frozen=True)
-class Drift:
-    """`findings` has every tested column, worst first."""
-
-    findings: list[Finding]
-    tested: int = 0
-
-    @property
-    def columns(self) -> list[str]:
-        return [finding.column for finding in self.findings if finding.drifted]
-
-    @property
-    def alert(self) -> bool:
-        return bool(self.columns)
+# One fault trips several probes. The first of these is the most telling.
+_PRECEDENCE = {"dead": 0, "new category": 1, "stuck": 2, "missing rate": 3, "shifted": 3}
+# What an unused column's shift counts for, against the most used column's 1 more.
+_UNUSED = 0.2
 
 
 def detect_drift(
@@ -56,111 +30,103 @@ def detect_drift(
     time: Any = None,
     *,
     groups: str | None = None,
-    importance: dict[str, float] | None = None,
+    importance: Mapping[str, float] | None = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
 ) -> Drift:
-    """Compare `batch` with `reference`, column by column. Date columns are not tested.
+    """Compare `batch` with `reference`. Date columns are not tested.
 
     `time` is a column of `reference`, or a value for each of its rows. With it, a column must
-    also stray further than the reference's own stretches of the batch's length do.
+    stray further than the reference's own stretches of the batch's length lead one to expect.
+    `groups` is a column of both that names each row's entity, such as a patient or a machine.
+    `importance` weighs columns in the ranking, and never changes a verdict.
     """
-    reference, batch = as_frame(reference), as_frame(batch)
-    if not len(reference) or not len(batch):
-        raise DataError(f"Both need rows; got {len(reference)} and {len(batch)}.")
-    if isinstance(time, str):
-        if time not in reference:
-            raise DataError(f"reference has no column {time!r}. {suggestion(time, reference)}")
-        reference, time = reference.drop(columns=time), reference[time]
-    if time is not None:
-        if len(time) != len(reference):
-            raise DataError(f"time must hold one value for each of {len(reference)} rows.")
-        reference = reference.iloc[pd.Series(time).reset_index(drop=True).sort_values().index]
-    tested = [name for name, values in reference.items() if kind_of(values) != "date"]
-    tested = [name for name in tested if name != groups]
-    require_columns(batch, tested)
-
-    # Thinning keeps the order, so a window still spans as long as the batch does.
-    stride = 1 + len(reference) // _MOST_ROWS
-    window = None if time is None else max(1, len(batch) // stride)
-    reference = reference[tested].iloc[::stride]
-    batch = batch.iloc[:: 1 + len(batch) // _MOST_ROWS]
-    findings = []
-    for column in Codec.fit(reference).columns:
-        before, after = (column.encode(rows[column.name]) for rows in (reference, batch))
-        ordered = column.kind == "number"
-        findings.append(_judge(column.name, ordered, before, after, window, 2 * len(tested)))
-    return Drift(sorted(findings, key=lambda f: (not f.drifted, -f.effect)), len(findings))
+    if not 0 < false_alarm_rate < 1:
+        raise SettingsError(f"false_alarm_rate must be between 0 and 1; got {false_alarm_rate}.")
+    reliance = _reliance(importance)
+    samples = draw_samples(reference, batch, time, groups)
+    # What cannot be measured, such as a constant's wobble, is NaN until it is weighed.
+    with np.errstate(all="ignore"):
+        findings = _findings(samples, false_alarm_rate) if samples.reference.shape[1] else []
+    findings.sort(key=lambda f: (not f.drifted, -f.effect * (_UNUSED + reliance.get(f.column, 0))))
+    return Drift(findings, len(findings))
 
 
-def _judge(
-    name: str, ordered: bool, before: np.ndarray, after: np.ndarray, window: int | None, tests: int
-) -> Finding:
-    """The worse of two tests: on the share of missing cells, and on the other cells' values."""
-    bins_before, bins_after = _binned(before, after, ordered)
-    size = max(bins_before.max(), bins_after.max(), 1) + 1
-    was, now = (np.bincount(bins, minlength=size) for bins in (bins_before, bins_after))
-    windows = _window_counts(bins_before, window, size)
+def _reliance(importance: Mapping[str, float] | None) -> dict[str, float]:
+    weights = {} if importance is None else {str(k): float(v) for k, v in importance.items()}
+    for name, weight in weights.items():
+        if not 0 <= weight < np.inf:
+            raise SettingsError(f"importance must be 0 or more, but {name!r} has {weight}.")
+    most = max(weights.values(), default=0) or 1
+    return {name: weight / most for name, weight in weights.items()}
 
-    def finding(change: Change, counts: list[np.ndarray], by_order: bool) -> Finding:
-        was, now, windows = counts
-        effect = float(_gap(was, now, by_order))
-        # Most columns stop here, and skip the cost of exact tails.
-        p_value = 1.0 if effect < SMALLEST_EFFECT else _p_value(was, now, by_order, effect)
-        corrected = min(1.0, p_value * tests)
-        drifted = corrected <= FALSE_ALARM_RATE and effect > _wobble(_gap(was, windows, by_order))
-        return Finding(name, change, effect, corrected, drifted, drifted, "has changed")
 
-    filled = [counts[..., 1:] for counts in (was, now, windows)]
-    gaps = [np.stack([c[..., 0], c[..., 1:].sum(-1)], axis=-1) for c in (was, now, windows)]
-    return max(
-        finding("shifted", filled, ordered),
-        finding("missing rate" if filled[1].any() else "dead", gaps, False),
-        key=lambda found: (found.drifted, found.effect),
+def _findings(samples: Samples, rate: float) -> list[Finding]:
+    names = list(samples.reference)
+    tallies, pairs = _tallies(samples)
+    probes = weigh(tallies, samples)
+    suspect = probes["matters"] & (probes["p"] <= rate)
+    probes = probes.assign(suspect=suspect, drifted=suspect & (probes["p"] * len(names) <= rate))
+    precedence = probes["change"].map(_PRECEDENCE).where(suspect, 0)
+    worst = (
+        probes.assign(precedence=-precedence)
+        .sort_values(["drifted", "suspect", "precedence", "z", "effect"], ascending=False)
+        .drop_duplicates("subject")
+        .set_index("subject")
+        .sort_index()
     )
+    # Probes of one shift differ in how sure they are; its size is the largest gap that any sees.
+    gaps = probes.groupby(["subject", "change"])["effect"].max()
+    worst["effect"] = gaps.reindex(zip(worst.index, worst["change"], strict=True)).to_numpy()
+
+    def finding(name: str, probe: Any, detail: str) -> Finding:
+        p_value = min(1.0, float(probe.p) * len(names))
+        verdicts = bool(probe.drifted), bool(probe.suspect)
+        return Finding(name, probe.change, float(probe.effect), p_value, *verdicts, detail)
+
+    own, joint = worst.iloc[: len(names)], worst.iloc[len(names) :]
+    findings = [
+        finding(name, probe, _detail(probe))
+        for name, probe in zip(names, own.itertuples(), strict=True)
+    ]
+    if joint["suspect"].any():
+        joint = joint.assign(a=[a for a, _ in pairs], b=[b for _, b in pairs])
+        suspects = set(own.index[own["suspect"]])
+        for verdict in ("drifted", "suspect"):
+            # A column that has moved by itself explains all of its broken pairs.
+            named = [at for at, found in enumerate(findings) if getattr(found, verdict)]
+            rest = joint[~joint["a"].isin(named) & ~joint["b"].isin(named)]
+            for column, pair in blame(rest, rest[verdict], suspects).items():
+                detail = f"no longer moves with {names[pair.partner]!r}"
+                findings[column] = finding(names[column], pair, detail)
+    return findings
 
 
-def _binned(before: np.ndarray, after: np.ndarray, ordered: bool) -> list[np.ndarray]:
-    """Bin 0 is missing. Levels that the reference lacks share a bin with its rarest."""
-    known = np.sort(before[np.isfinite(before)])
-    edges = np.unique(known[np.linspace(0, len(known) - 1, _BINS * bool(known.size)).astype(int)])
-
-    def bins(values: np.ndarray) -> np.ndarray:
-        if ordered:  # A value on an edge has a bin of its own, so ties are told apart.
-            below, up_to = edges[:, None] < values, edges[:, None] <= values
-            return below.sum(axis=0, dtype=np.int8) + up_to.sum(axis=0, dtype=np.int8)
-        return np.where(values == UNKNOWN, _MOST_LEVELS, np.minimum(values, _MOST_LEVELS))
-
-    return [np.where(np.isfinite(v), bins(v) + 1, 0).astype(int) for v in (before, after)]
-
-
-def _window_counts(bins: np.ndarray, window: int | None, size: int) -> np.ndarray:
-    """Counts for consecutive stretches of the reference; none if it has no order."""
-    if window is None:
-        return np.zeros((0, size))
-    count = max(_FEWEST_WINDOWS, len(bins) // window)
-    stretch = np.arange(len(bins)) * count // len(bins)
-    counts = np.bincount(stretch * size + bins, minlength=count * size).reshape(count, size)
-    return counts[:: 1 + count // _MOST_WINDOWS]
+def _tallies(samples: Samples) -> tuple[list[Tally], list[tuple[int, int]]]:
+    """One for each column, then one for each related pair; and those pairs."""
+    split = len(samples.reference)
+    tallies, scores, pairs = [], {}, []
+    for position, (name, before) in enumerate(samples.reference.items()):
+        cells, numeric = encode_pair(before, samples.batch[name])
+        probes = probes_for(cells, numeric, samples)
+        tallies.append(tally(probes, cells, samples))
+        if len(probes) > 1 and np.nanstd(probes[1].scores[:split]) > 1e-9:
+            scores[position] = standardized(probes[1].scores, split)
+    for a, b, probes in related_pairs(scores, samples):
+        # Columns that both trend, or both describe the entity, may agree by accident.
+        least = {by: value * tallies[b].likeness[by] for by, value in tallies[a].likeness.items()}
+        tallies.append(tally(probes, probes[0].scores, samples, least))
+        pairs.append((a, b))
+    return tallies, pairs
 
 
-def _gap(was: np.ndarray, now: np.ndarray, ordered: bool) -> np.ndarray:
-    """Kolmogorov's distance for ordered bins, and total variation for others; 0 with no rows."""
-    totals = [counts.sum(-1, keepdims=True) for counts in (was, now)]
-    moved = now / np.maximum(totals[1], 1) - was / np.maximum(totals[0], 1)
-    gap = np.abs(moved.cumsum(-1)).max(-1) if ordered else np.abs(moved).sum(-1) / 2
-    return np.where((totals[0] * totals[1])[..., 0] > 0, gap, 0)
+def _detail(probe: Any) -> str:
+    if not probe.z:
+        return "has not changed"
+    wording = probe.rise if probe.now > probe.was else probe.fall
+    return wording.format(now=_percent(probe.now), was=_percent(probe.was))
 
 
-def _p_value(was: np.ndarray, now: np.ndarray, ordered: bool, effect: float) -> float:
-    n_was, n_now = was.sum(), now.sum()
-    if ordered:
-        return float(kolmogorov(effect * np.sqrt(n_was * n_now / (n_was + n_now))))
-    # Exact tails for each level: chi-squared is far too eager on rare levels in small batches.
-    seen = was + now > 0
-    level = hypergeom(n_was + n_now, (was + now)[seen], n_now)
-    return float(2 * seen.sum() * np.minimum(level.cdf(now[seen]), level.sf(now[seen] - 1)).min())
-
-
-def _wobble(gaps: np.ndarray) -> float:
-    """How far an ordinary batch may stray; capped, so that a column can always raise an alert."""
-    return min(0.9, max(1.25 * gaps.max(), gaps.mean() + 4 * gaps.std())) if gaps.size else 0.0
+def _percent(share: float) -> str:
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
