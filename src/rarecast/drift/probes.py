@@ -95,8 +95,7 @@ def _of_numbers(cells: np.ndarray, samples: Samples) -> Asked:
 def _within_reach(level: np.ndarray, samples: Samples) -> np.ndarray:
     """A value beyond those of 40 days is as rare as 1 in 40, however many rows the days have."""
     before = level[: len(samples.reference)]
-    for dependence in filter(None, (samples.stretches, samples.entities)):
-        clusters = dependence.clusters
+    for clusters in [found.clusters for found in (samples.stretches, samples.entities) if found]:
         likeness = np.nan_to_num(clusters.likeness(before[:, None])[0])
         worth = len(before) / (1 + likeness**2 * (len(before) / clusters.count - 1))
         least = ndtri(0.5 / (worth + 1))
