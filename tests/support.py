@@ -1,9 +1,12 @@
 """Small tables, and a workspace to run them in."""
 
 import os
+import shutil
 import subprocess
 import sysconfig
 import textwrap
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +104,34 @@ def shell(folder, program, *arguments, succeeds=True, **environment):
     )
     assert (done.returncode == 0) == succeeds, done.stdout
     return done.stdout
+
+
+def wait_for(condition, seconds=120):
+    """The limit is only so that a fault cannot hang the tests."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.3)
+    return found
+
+
+@contextmanager
+def chromium_page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    unwanted = ["quic", "gpu", "background-networking", "component-update", "sync"]
+    with sync_playwright() as playwright:
+        arguments = [f"--disable-{feature}" for feature in unwanted]
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments).new_page()
+
+
+def deliver(site, name, rows):
+    """Into the inbox, with a time stamp so old that nothing waits for the file to settle."""
+    site.table.inbox.mkdir(parents=True, exist_ok=True)
+    rows.to_csv(path := site.table.inbox / name, index=False)
+    os.utime(path, (0, 0))
 
 
 class Site:

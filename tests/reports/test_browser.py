@@ -1,23 +1,15 @@
 """The pages, in Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
-from support import later, lots, shell
+from support import chromium_page, later, lots, shell
 
 pytestmark = pytest.mark.slow
 TAG = "<img src=x onerror=alert(1)>"
-QUIET = ["quic", "gpu", "background-networking", "component-update", "sync"]
 
 
 @pytest.fixture
 def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        arguments = [f"--disable-{feature}" for feature in QUIET]
-        page = playwright.chromium.launch(executable_path=chromium, args=arguments).new_page()
+    with chromium_page() as page:
         troubles = []
         page.on("request", lambda sent: sent.url.endswith(".html") or troubles.append(sent.url))
         for event in ("console", "pageerror", "dialog"):

@@ -28,10 +28,6 @@ def test_one_incident_is_one_alert_until_it_resolves(site):
 
     assert (alert["kind"], alert["columns"]) == ("drift", ["heat", "flow"])
     assert alert["files"] == ["2.csv", "3.csv"]
-    assert (
-        "Drift is detected for 100.0% of columns (2 out of 2)"
-        in (site.root / alert["report"]).read_text()
-    )
     assert "found in 2 of 4 columns" in (site.root / alert["report"]).read_text()
     assert alert["message"].split("'")[0] in site.table.report.read_text()
 

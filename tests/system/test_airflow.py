@@ -1,27 +1,121 @@
+"""The DAGs under `airflow dags test`. The scheduler and the UI are in test_up.py."""
+
+import json
 import re
+import shutil
 
-from support import lots
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from receivers import receivers
+from support import kinds, later, lots, shell
+
+from rarecast.airflow.markdown import as_text
+
+ODD_NAME = "{{ 7 * 7 }} <!channel> <b>.csv"
 
 
-def test_the_nightly_dag_runs_each_stage_and_retries_no_mistake(site):
-    site.add(lots()).table.inbox.mkdir(parents=True)
-    lots(50, seed=1).to_csv(site.table.inbox / "day2.csv", index=False)
-    home = {
-        "AIRFLOW_HOME": str(site.workspace.store / "airflow"),
+@pytest.fixture(scope="session")
+def database(tmp_path_factory):
+    home = tmp_path_factory.mktemp("airflow")
+    shell(home, "airflow", "db", "migrate", AIRFLOW_HOME=str(home))
+    return home
+
+
+def airflow_for(site, database, **more):
+    home = site.workspace.store / "airflow"
+    shutil.copytree(database, home, ignore=shutil.ignore_patterns("airflow.cfg"))
+    return more | {
+        "AIRFLOW_HOME": str(home),
         "AIRFLOW__CORE__DAGS_FOLDER": str(site.root / "dags"),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
     }
-    site.shell("airflow", "db", "migrate", **home)
 
-    printed = site.shell("airflow", "dags", "test", "nightly_lots", **home)
 
-    stages = ["validate", "features", "monitor", "augment", "train", "promote", "score"]
-    assert re.findall(r"Running stage '(\w+)@lots'", printed) == stages
-    assert (site.status()["rows"], site.status()["champion"]["version"]) == (450, 1)
+def test_the_nightly_dag_runs_each_stage_and_retries_no_mistake(site, database):
+    site.add(lots()).table.inbox.mkdir(parents=True)
+    lots(50, seed=1).to_csv(site.table.inbox / "day2.csv", index=False)
+    with receivers() as got:
+        home = airflow_for(site, database, **got.environment)
 
-    site.edit("seed:", "sede:")
-    printed = site.shell("airflow", "dags", "test", "nightly_lots", succeeds=False, **home)
+        printed = site.shell("airflow", "dags", "test", "nightly_lots", **home)
 
-    assert "Did you mean 'seed'?" in printed
-    assert "up_for_retry" not in printed
-    assert site.status()["champion"]["version"] == 1
+        stages = ["validate", "features", "monitor", "augment", "train", "promote", "score"]
+        assert re.findall(r"Running stage '(\w+)@lots'", printed) == stages
+        assert (site.status()["rows"], site.status()["champion"]["version"]) == (450, 1)
+        assert got.hook == []
+
+        site.edit("seed:", "sede:")
+        for dag in ("nightly_lots", "watch_lots"):
+            printed = site.shell("airflow", "dags", "test", dag, succeeds=False, **home)
+            assert "Did you mean 'seed'?" in printed
+            assert "up_for_retry" not in printed
+
+    assert (site.status()["champion"]["version"], kinds(site.status())) == (1, ["failure"])
+    ((alert,),) = [sent["alerts"] for sent in got.hook]
+    assert "Did you mean 'seed'?" in alert["message"]
+
+
+def test_an_alert_goes_out_once_to_each_connection_even_if_one_is_down(trained, database):
+    trained.set("retries: 0").drop(ODD_NAME, later(100).eval("flow = flow + 10"))
+    with receivers() as got:
+        home = airflow_for(trained, database, **got.environment)
+        got.down.add("slack")
+        trained.shell("airflow", "dags", "test", "watch_lots", succeeds=False, **home)
+        assert kinds(trained.status()) == ["drift", "failure"]
+        got.down.clear()
+        trained.shell("airflow", "dags", "test", "watch_lots", **home)
+
+    assert kinds(trained.status()) == ["drift"]
+    assert [mail["Subject"] for mail in got.mail] == [
+        "rarecast: drift in lots",
+        "rarecast: failure in lots",
+    ]
+    escaped = "{{ 7 * 7 }} &lt;!channel&gt; &lt;b&gt;.csv"
+    assert escaped in got.mail[0].get_body().get_content()
+    (slack,) = got.slack
+    assert escaped in slack["text"]
+    (drift,), (failure,) = (sent["alerts"] for sent in got.hook)
+    assert ODD_NAME in drift["message"]
+    assert drift["url"].endswith("/rarecast/reports/lots/drift/lots-1.html")
+    assert "'rarecast_slack'" in failure["message"]
+    assert "/slack" not in failure["message"]
+
+
+DESCRIBE = """
+import json, runpy
+dags = {k: v for k, v in runpy.run_path("dags/nightly.py").items() if hasattr(v, "timetable")}
+def described(dag):
+    clock = getattr(dag.timetable, "timetable", dag.timetable)
+    task = dag.tasks[0]
+    return [getattr(clock, "expression", None), str(getattr(clock, "timezone", "")), task.retries]
+print(json.dumps({name: described(dag) for name, dag in dags.items()}))
+"""
+
+
+def test_each_table_has_its_own_schedule_and_a_broken_file_harms_no_other(site, tmp_path):
+    site.add(lots(), "berlin").set('schedule: "30 4 * * *"\ntimezone: Europe/Berlin\nretries: 5')
+    site.set("approval: true\nwatch: off")
+    site.add(lots(), "broken").set("[: not yaml")
+    site.workspace.params.write_text("tables: [berlin, broken, 'no name', absent]")
+
+    printed = site.shell("python", "-c", DESCRIBE, AIRFLOW_HOME=str(tmp_path))
+
+    assert json.loads(printed.splitlines()[-1]) == {
+        "nightly_berlin": ["30 4 * * *", "Europe/Berlin", 5],
+        "watch_berlin": [None, "", 5],
+        "approve_berlin": [None, "", 5],
+        "nightly_broken": ["0 2 * * *", "UTC", 2],
+        "watch_broken": ["0 * * * *", "UTC", 2],
+        "nightly_absent": ["0 2 * * *", "UTC", 2],
+        "watch_absent": ["0 * * * *", "UTC", 2],
+    }
+
+
+@given(st.text("ab *_[]()<>&`\\!#|~\n:/@.w"))
+def test_a_name_stays_text_in_markdown(name):
+    (line,) = MarkdownIt("commonmark").enable("strikethrough").parseInline(as_text(f"'{name}'"))
+
+    assert {token.type for token in line.children} == {"text"}
+    assert line.children[0].content.replace("\u2060", "") == " ".join(f"'{name}'".split())

@@ -24,8 +24,8 @@ def approval_asset(table: Table) -> Asset:
 
 
 class RequestApproval(TableTask):
-    def __init__(self, table: Table, **arguments: Any) -> None:
-        super().__init__(table, **{"outlets": [approval_asset(table)]} | arguments)
+    def __init__(self, *, table: Table, **arguments: Any) -> None:
+        super().__init__(table=table, **{"outlets": [approval_asset(table)]} | arguments)
 
     def work(self, context: Context) -> bool:
         run = context["dag_run"]
@@ -45,7 +45,7 @@ class Candidate(TableTask):
 
 
 class Approval(ApprovalOperator):
-    def __init__(self, table: Table, **arguments: Any) -> None:
+    def __init__(self, *, table: Table, **arguments: Any) -> None:
         fixed: dict[str, Any] = {"subject": "Promote?", "response_timeout": ANSWER_WITHIN}
         super().__init__(**fixed | arguments)
         self.table = table

@@ -93,7 +93,10 @@ class Home:
                 "simple_auth_manager_users": f"{USER}:admin",
                 "fernet_key": urlsafe_b64encode(secrets.token_bytes(32)).decode(),
             },
-            "api": {"secret_key": secrets.token_urlsafe(32), "instance_name": root.name},
+            "api": {
+                "secret_key": secrets.token_urlsafe(32),
+                "instance_name": f"rarecast: {root.name}",
+            },
             "api_auth": {"jwt_secret": secrets.token_urlsafe(64)},
             "scheduler": {"batch_asset_events": True},
             "dag_processor": {"parsing_processes": 1},

@@ -58,9 +58,11 @@ class _Plan:
             tasks = [
                 self._stage("nightly", stage, cron, stages, **_placed(stage)) for stage in stages
             ]
-            last: list[Any] = [Notify(table, task_id="notify")]
+            last: list[Any] = [Notify(table=table, task_id="notify")]
             last += (
-                [RequestApproval(table, task_id="request_approval")] if self.needs_approval else []
+                [RequestApproval(table=table, task_id="request_approval")]
+                if self.needs_approval
+                else []
             )
             chain(*tasks, last)
         return dag
@@ -70,15 +72,20 @@ class _Plan:
         with self._dag("watch", "Take in, test and score new files of", self._clock(cron)) as dag:
             tasks = [self._stage("watch", stage, cron, list(WATCHING)) for stage in WATCHING]
             cooldown = duration(self.routine.cooldown)
-            retrain = RequestRetraining(table, cooldown, task_id="request_retraining")
-            chain(*tasks, [retrain, Notify(table, task_id="notify")])
+            retrain = RequestRetraining(
+                table=table, cooldown=cooldown, task_id="request_retraining"
+            )
+            chain(*tasks, [retrain, Notify(table=table, task_id="notify")])
         return dag
 
     def approve(self) -> DAG:
         """A DAG of its own, so that no night waits for a person."""
         table, schedule = self.table, [approval_asset(self.table)]
         with self._dag("approve", "Ask for approval of a new model of", schedule, runs=64) as dag:
-            chain(Candidate(table, task_id="candidate"), Approval(table, task_id="approval"))
+            chain(
+                Candidate(table=table, task_id="candidate"),
+                Approval(table=table, task_id="approval"),
+            )
         return dag
 
     def _clock(self, cron: str) -> CronTriggerTimetable | None:
@@ -88,7 +95,14 @@ class _Plan:
     def _stage(self, job: Any, stage: str, cron: str, stages: list[str], **more: Any) -> Stage:
         limit = duration(self.routine.time_limit)
         ends = cron if stage == stages[-1] else None
-        return Stage(self.table, job, ends, task_id=stage, execution_timeout=limit, **more)
+        return Stage(
+            table=self.table,
+            job=job,
+            ends_schedule=ends,
+            task_id=stage,
+            execution_timeout=limit,
+            **more,
+        )
 
     def _dag(self, job: str, does: str, schedule: Any, runs: int = 1) -> DAG:
         table = self.table

@@ -44,7 +44,7 @@ class TableTask(BaseOperator):
 
     operator_extra_links = (ReportLink(),)
 
-    def __init__(self, table: Table, **arguments: Any) -> None:
+    def __init__(self, *, table: Table, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.table = table
 
@@ -68,9 +68,11 @@ class TableTask(BaseOperator):
 
 
 class Stage(TableTask):
-    def __init__(self, table: Table, job: Job, ends_schedule: str | None, **arguments: Any) -> None:
+    def __init__(
+        self, *, table: Table, job: Job, ends_schedule: str | None, **arguments: Any
+    ) -> None:
         """The job's last stage has its schedule, and records that it was kept."""
-        super().__init__(table, **arguments)
+        super().__init__(table=table, **arguments)
         self.job, self.ends_schedule = job, ends_schedule
 
     def work(self, context: Context) -> bool:
@@ -95,8 +97,8 @@ class Stage(TableTask):
 class RequestRetraining(TableTask):
     """A skipped task emits no event. The night that follows promotes only on its usual evidence."""
 
-    def __init__(self, table: Table, cooldown: timedelta, **arguments: Any) -> None:
-        super().__init__(table, **{"outlets": [drift_asset(table)]} | arguments)
+    def __init__(self, *, table: Table, cooldown: timedelta, **arguments: Any) -> None:
+        super().__init__(table=table, **{"outlets": [drift_asset(table)]} | arguments)
         self.cooldown = cooldown
 
     def work(self, context: Context) -> bool:

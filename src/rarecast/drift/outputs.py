@@ -32,7 +32,7 @@ def movement(reference: np.ndarray, batch: np.ndarray, in_time_order: bool = Fal
     was, now = float(reference.mean()), float(batch.mean())
     # A sum of risks is as noisy as a count of this much risk apiece.
     both = np.concatenate([reference, batch]).astype(float)
-    unit = both @ both / both.sum() if both.any() else 1.0
+    unit = both @ both / both.sum() if both @ both else 1.0
     before, after = reference.sum() / unit, batch.sum() / unit
     low = high = was
     if in_time_order:

@@ -63,7 +63,7 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
             hashes=[file.hash for file in test.files],
             version=test.version,
             tested=test.drift.tested,
-            findings=[asdict(finding) for finding in findings],
+            findings=[asdict(finding) for finding in test.drift.findings[: len(findings) + 1]],
         ),
     )
     log.info("alert %s: %s", incident.id, incident.message)

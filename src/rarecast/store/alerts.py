@@ -27,7 +27,7 @@ class Evidence(BaseModel):
     hashes: list[str]  # of the batch's files
     version: int | None  # the champion whose rows were the reference
     tested: int
-    findings: list[dict[str, Any]]  # the drifted columns', worst first
+    findings: list[dict[str, Any]]  # the drifted columns', worst first, and one more
 
 
 class Alert(BaseModel):

@@ -1,0 +1,53 @@
+"""Jobs that meet in one workspace."""
+
+import subprocess
+import time
+from datetime import UTC, datetime
+
+import psutil
+from support import SCRIPTS, deliver, later, wait_for
+
+from rarecast.stages.inbox import empty_inbox
+from rarecast.store.scores import ScoreLog
+from rarecast.workspace.locks import locked
+
+
+def start(site, *arguments):
+    return subprocess.Popen([SCRIPTS / "rarecast", *arguments], cwd=site.root)
+
+
+def stage_under(job, name):
+    children = psutil.Process(job.pid).children(recursive=True)
+    found = (child for child in children if child.is_running())
+    return next((c for c in found if c.cmdline()[-3:] == ["stage", name, "lots"]), None)
+
+
+def test_scoring_does_not_wait_for_training_and_a_killed_run_leaves_no_stage(trained):
+    # Holding this stops the run inside DVC's augment stage, as a long training would.
+    with locked(trained.workspace, "lots.learning"):
+        run = start(trained, "run")
+        learning = wait_for(lambda: stage_under(run, "augment"))
+        deliver(trained, "today.csv", later(50).drop(columns="failed"))
+
+        trained.shell("rarecast", "watch")
+
+        assert [entry.file for entry in ScoreLog.load(trained.table.score_log).files] == [
+            "today.csv"
+        ]
+        assert trained.status()["rows"] == 650
+        assert learning.is_running()
+        run.kill()
+        run.wait()
+        wait_for(lambda: not learning.is_running() or learning.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_file_that_lands_after_the_cutoff_waits_on_every_retry(trained):
+    deliver(trained, "before.csv", later())
+    time.sleep(0.02)
+    cutoff = datetime.now(UTC)
+    time.sleep(0.02)
+    deliver(trained, "after.csv", later(first=2000))
+
+    for _ in range(2):
+        empty_inbox(trained.table, cutoff)
+        assert [path.name for path in trained.table.inbox.iterdir()] == ["after.csv"]
