@@ -18,7 +18,9 @@ drop: []
 # costs: {false_alarm: 10, miss: 500}
 # review_budget: 200/day
 # min_recall: 0.8
-# approval: true  # a winner waits for `rarecast promote`
+# approval: true  # a winner waits for `rarecast promote`, or for a person in Airflow
+# schedule: "0 2 * * *"  # of retraining under Airflow
+# watch: "0 * * * *"  # of taking in, testing and scoring new files
 
 model:
   preset: default  # or best, slim, paper
