@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup run test test-slow gpu lint constraints
+.PHONY: setup run test test-slow test-cluster gpu lint constraints
 
 setup: .venv/installed
 	@test -d data/cards && test -e store/bin/rarecast || "$(BIN)/rarecast" demo setup
@@ -20,10 +20,24 @@ run: setup
 	@"$(BIN)/rarecast" status
 
 test: .venv/installed
-	"$(BIN)/pytest" --numprocesses 2 --dist worksteal -m "not slow"
+	"$(BIN)/pytest" --numprocesses 2 --dist worksteal -m "not slow and not cluster"
 
 test-slow: .venv/installed
 	"$(BIN)/pytest" --numprocesses 2 -m slow
+
+test-cluster: .venv/cluster .services/installed
+	SERVICES="$(CURDIR)/.services/bin" "$(BIN)/pytest" -m cluster tests/cluster
+
+.venv/cluster: .venv/installed
+	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --compile-bytecode \
+		--constraint constraints.txt --editable ".[cluster]"
+	@touch $@
+
+# The versions are those of the images in docker/compose.yaml.
+.services/installed:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.services" --override-channels --channel conda-forge \
+		postgresql=18 redis-server=8.8 seaweedfs=4.18 docker-compose curl
+	@touch $@
 
 # Needs no set-up: only torch, XGBoost, scikit-learn, imbalanced-learn and pandas.
 gpu:

@@ -3,6 +3,7 @@
 A message names the cause and the remedy. It gives row numbers, never cell values.
 """
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -33,6 +34,16 @@ class QuestionError(DataError):
 
 class SettingsError(RarecastError):
     """A setting or argument is wrong; trying again will not help."""
+
+
+class DamageError(DataError):
+    """A file that rarecast stored is not as it was written."""
+
+
+def explained(error: Exception) -> str:
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    remedy = ". Free some space, perhaps with `rarecast gc`, and run it again. Nothing is lost."
+    return f"{error}{remedy * is_full}"
 
 
 def listing(items: Iterable[object], limit: int = 5) -> str:

@@ -113,7 +113,7 @@ def test_a_slim_champion_meets_its_challengers_fairly(site):
     assert f"against {honest:.3f} on the same 400 rows" in site.run()["decision"]["reason"]
 
 
-@pytest.mark.parametrize("step", [(History, "save"), (Registry, "reconcile")])
+@pytest.mark.parametrize("step", [(History, "save"), (Registry, "point_alias")])
 def test_a_run_that_dies_in_a_promotion_is_finished_by_the_next(site, monkeypatch, step):
     site.add(lots())
     with monkeypatch.context() as patch:

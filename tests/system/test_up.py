@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import httpx
 import psutil
 import pytest
+from airflow_api import Airflow
 from playwright.sync_api import expect
 from receivers import HOST, free_port, receivers
 from support import SCRIPTS, chromium_page, deliver, later, lots, wait_for, with_new_cause
@@ -17,39 +18,6 @@ from rarecast.registry.history import History
 from rarecast.store.alerts import Monitoring
 
 pytestmark = pytest.mark.slow
-
-
-class Airflow:
-    def __init__(self, address, password):
-        self.address, self.password = address, password
-        self.client = httpx.Client(base_url=address, trust_env=False, timeout=60)
-        login = self.client.post("/auth/token", json={"username": "admin", "password": password})
-        self.client.headers["Authorization"] = f"Bearer {login.json()['access_token']}"
-
-    def get(self, path):
-        return self.client.get(f"/api/v2/{path}").json()
-
-    def runs(self, dag):
-        return self.get(f"dags/{dag}/dagRuns?order_by=id").get("dag_runs", [])
-
-    def finished(self, dag, count):
-        def done():
-            runs = self.runs(dag)
-            assert "failed" not in [run["state"] for run in runs], runs
-            return sum(run["state"] == "success" for run in runs) >= count and runs
-
-        return wait_for(done, 400)
-
-    def trigger(self, dag):
-        started = self.client.post(f"/api/v2/dags/{dag}/dagRuns", json={"logical_date": None})
-        started.raise_for_status()
-
-    def log_in(self, page):
-        page.goto(self.address)
-        page.locator("input[name=username]").fill("admin")
-        page.locator("input[name=password]").fill(self.password)
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_role("link", name="rarecast")).to_be_visible(timeout=60_000)
 
 
 @contextmanager

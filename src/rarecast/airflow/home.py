@@ -55,7 +55,7 @@ class Home:
         self.log("setup").parent.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(0o700)
         self._configure()
-        self._add_banners()
+        add_banners(self.folder)
         passwords = read_json(self.passwords) if self.passwords.exists() else {}
         passwords.setdefault(USER, secrets.token_urlsafe(12))
         write_json(self.passwords, passwords)
@@ -108,18 +108,19 @@ class Home:
         settings.write(text := StringIO())
         write_text(path, text.getvalue())
 
-    def _add_banners(self) -> None:
-        path = self.folder / "config" / "airflow_local_settings.py"
-        own = path.read_text(encoding="utf-8") if path.exists() else ""
-        if "Banners" not in own:
-            write_text(path, f"{own}\n{_LOCAL_SETTINGS}".lstrip())
-
     def _call(self, *arguments: str) -> None:
         with self.log("setup").open("a") as log:
             command = [sys.executable, "-m", "airflow", *arguments]
             done = subprocess.run(command, env=self.environment, stdout=log, stderr=log)
         if done.returncode:
             raise RarecastError(f"`airflow {' '.join(arguments[:2])}` failed. See {log.name}.")
+
+
+def add_banners(home: Path) -> None:
+    path = home / "config" / "airflow_local_settings.py"
+    own = path.read_text(encoding="utf-8") if path.exists() else ""
+    if "Banners" not in own:
+        write_text(path, f"{own}\n{_LOCAL_SETTINGS}".lstrip())
 
 
 def _escaped(sections: dict[str, Any]) -> dict[str, dict[str, str]]:

@@ -1,7 +1,6 @@
 """A workspace's DAGs: nightly_<table>, watch_<table> and, with approval, approve_<table>."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +12,7 @@ from rarecast.airflow.approval import Approval, Candidate, RequestApproval, appr
 from rarecast.airflow.configuration import address_of, report_page, setting
 from rarecast.airflow.notifying import report_failure
 from rarecast.airflow.tasks import Notify, RequestRetraining, Stage, drift_asset
+from rarecast.airflow.upkeep import Push, Tidy
 from rarecast.errors import RarecastError
 from rarecast.stages.running import WATCHING, stage_names
 from rarecast.workspace.paths import Table, Workspace
@@ -64,6 +64,9 @@ class _Plan:
                 if self.needs_approval
                 else []
             )
+            last.append(Tidy(table=table, thorough=self.routine.gc, task_id="tidy"))
+            if (setting("push") or "").lower() == "true":
+                last.append(Push(table=table, task_id="push"))
             chain(*tasks, last)
         return dag
 
@@ -119,7 +122,9 @@ class _Plan:
             max_active_runs=runs,
             default_args={
                 "retries": self.routine.retries,
-                "retry_delay": timedelta(minutes=1 if job == "watch" else 5),
+                "retry_delay": duration(
+                    self.routine.retry_delay or ("1min" if job == "watch" else "5min")
+                ),
                 "trigger_rule": "all_success" if job == "approve" else "none_failed",
                 "on_failure_callback": partial(report_failure, table),
             },

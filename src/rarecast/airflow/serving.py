@@ -27,6 +27,7 @@ _SERVICES = {
 # Every process that descends from here has this, even once its parent has died.
 _MARK = "RARECAST_UP"
 _SECONDS_TO_START, _SECONDS_TO_STOP = 300, 10
+_MOST_LOG_BYTES = 50 << 20
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -68,12 +69,15 @@ def _run(home: Home, say: Callable[[str], None]) -> None:
     )
     while True:
         _require_alive(home, services)
+        for log in map(home.log, services):
+            if log.exists() and log.stat().st_size > _MOST_LOG_BYTES:
+                os.truncate(log, 0)
 
 
 def _start(home: Home, name: str) -> subprocess.Popen[bytes]:
     # Airflow renames its processes, which without SPT_NOENV overwrites their environment.
     environment = home.environment | {_MARK: str(home.folder), "SPT_NOENV": "1"}
-    with home.log(name).open("w") as log:
+    with home.log(name).open("a") as log:
         return subprocess.Popen(
             [sys.executable, "-m", "airflow", name, *_SERVICES[name]],
             cwd=home.folder,

@@ -7,6 +7,7 @@ from airflow.sdk import Asset, BaseOperator, BaseOperatorLink, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from rarecast.airflow.configuration import PREFIX, address_of
+from rarecast.airflow.connections import export_connections
 from rarecast.airflow.markdown import as_text
 from rarecast.airflow.notifying import note_recovery, send_alerts
 from rarecast.errors import SettingsError
@@ -77,6 +78,8 @@ class Stage(TableTask):
 
     def work(self, context: Context) -> bool:
         run, before = context["dag_run"], self._outputs()
+        if self.task_id == "validate":
+            export_connections(self.table)
         if self.job == "watch":
             watch_stages(self.table, [self.task_id])
         else:

@@ -6,8 +6,8 @@ import sys
 
 import typer
 
-from rarecast.cli import files, inspecting, models, starting, synthetic, working
-from rarecast.errors import RarecastError
+from rarecast.cli import files, inspecting, models, starting, synthetic, upkeep, working
+from rarecast.errors import RarecastError, explained
 from rarecast.workspace.tools import TELEMETRY_OFF
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     # The pretty form can print local variables, which hold users' rows.
     pretty_exceptions_enable=False,
 )
-for group in (starting, working, models, files, synthetic, inspecting):
+for group in (starting, working, models, files, synthetic, inspecting, upkeep):
     app.add_typer(group.commands)
 app.add_typer(files.schema, name="schema")
 app.add_typer(starting.demo, name="demo")
@@ -32,5 +32,5 @@ def main() -> None:
     try:
         app()
     except (RarecastError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {explained(error)}", err=True)
         sys.exit(1)

@@ -68,9 +68,11 @@ def score(
 ) -> None:
     """Score a file with the table's champion, keeping the order of its rows."""
     from rarecast.stages.file_scoring import score_file
+    from rarecast.stages.mending import mend_champion
 
     table = Workspace.find().table(name)
     options.check_output(out)
+    mend_champion(table)
     rows, flagged = score_file(table, file, out, explain=explain, keep=keep or ())
     echo(f"Scored {counted(rows, 'row')} and flagged {flagged:,}: {out}")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, Field
 
 from rarecast.files import digest
-from rarecast.workspace.records import Record, now
+from rarecast.workspace.records import KeptTwice, Record, now
 
 if TYPE_CHECKING:
     from rarecast.workspace.settings import Definition
@@ -94,7 +94,7 @@ class Decision(BaseModel):
         return self.model_dump(exclude=hidden) | {"promoted": self.promoted}
 
 
-class History(Record):
+class History(KeptTwice):
     FORMAT = 2
 
     champion: int | None = None

@@ -3,13 +3,17 @@
 import logging
 import os
 import shutil
+import sqlite3
 import warnings
+from contextlib import closing
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import mlflow
+from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
+from sqlalchemy.exc import SQLAlchemyError
 
 from rarecast.registry.history import CARD, Card, Decision
 from rarecast.registry.model_card import model_card
@@ -20,6 +24,13 @@ from rarecast.workspace.tools import git, shared_registry
 ALIAS = "champion"
 _TYPES = {"number": "double", "category": "string", "date": "datetime"}
 _HERE = Path(__file__).parent
+FAULTS = (MlflowException, SQLAlchemyError, sqlite3.Error, OSError)
+_PATH_COLUMNS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
 
 
 class Registry:
@@ -27,6 +38,8 @@ class Registry:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
         logging.getLogger("alembic").setLevel(logging.ERROR)
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        # MLflow's own retries would hold a night up for minutes.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         # An input example would put a user's row into the registry.
         warnings.filterwarnings("ignore", message=".*An input example was not provided")
         self._name, self._workspace = table.name, table.workspace
@@ -39,6 +52,8 @@ class Registry:
             os.environ.pop("MLFLOW_TRACKING_URI", None)
         # Of two processes that create the database at once, one crashes.
         with locked(table.workspace, "registry"):
+            if not shared and table.workspace.registry.exists():
+                _follow_move(table.workspace.registry, store / "mlflow")
             self._client = mlflow.MlflowClient()
             found = self._client.get_experiment_by_name(self._name)
             self._experiment = (
@@ -88,14 +103,25 @@ class Registry:
                 description=description,
                 model_id=logged.model_id,
             )
-            version = int(made.version)
+            if (version := int(made.version)) <= after:
+                self._client.delete_model_version(self._name, made.version)
         return version
 
-    def reconcile(self, champion: int, model: Path, card: Card) -> None:
-        """Point the alias at the champion, which a new or restored registry may lack."""
-        versions = self._versions(card.identity) or [self.register(model, card, after=0)]
-        version = champion if champion in versions else max(versions)
-        self._client.set_registered_model_alias(self._name, ALIAS, str(version))
+    def identities(self) -> set[str]:
+        found = self._client.search_model_versions(f"name = '{self._name}'")
+        return {version.tags.get("challenger", "") for version in found}
+
+    def aliased(self) -> str | None:
+        """The champion's identity, as the registry has it."""
+        if (version := self._client.get_registered_model(self._name).aliases.get(ALIAS)) is None:
+            return None
+        return self._client.get_model_version(self._name, version).tags.get("challenger")
+
+    def point_alias(self, champion: int | None, identity: str) -> None:
+        """A registry that others have used may know the champion by another number."""
+        if versions := self._versions(identity):
+            version = champion if champion in versions else max(versions)
+            self._client.set_registered_model_alias(self._name, ALIAS, str(version))
 
     def note(self, decision: Decision) -> None:
         for version in self._versions(decision.challenger):
@@ -109,7 +135,11 @@ class Registry:
         for version in self._client.search_model_versions(f"name = '{self._name}'"):
             if version.tags.get("challenger") not in identities:
                 continue
-            if self._own_folder:
+            if not self._own_folder:
+                # Marked, so that `mlflow gc` on the server removes the files.
+                self._client.delete_logged_model(str(version.source).removeprefix("models:/"))
+                self._client.delete_run(str(version.run_id))
+            else:
                 model = str(version.source).removeprefix("models:/")
                 for folder in (f"models/{model}", str(version.run_id)):
                     shutil.rmtree(self._own_folder / folder, ignore_errors=True)
@@ -123,3 +153,22 @@ class Registry:
     def _versions(self, identity: str) -> list[int]:
         query = f"name = '{self._name}' and tags.challenger = '{identity}'"
         return [int(found.version) for found in self._client.search_model_versions(query)]
+
+
+def _follow_move(database: Path, folder: Path) -> None:
+    """MLflow stores absolute paths, and would go on writing into a workspace's old place."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        tables = {name for (name,) in connection.execute("select name from sqlite_master")}
+        if not tables.issuperset(_PATH_COLUMNS):
+            return
+        places = connection.execute("select artifact_location, name from experiments").fetchall()
+        for place, name in places:
+            new = (folder / name).as_uri()
+            if place == new or not place.endswith(f"/store/mlflow/{name}"):
+                continue
+            for table, column in _PATH_COLUMNS.items():
+                connection.execute(
+                    f"update {table} set {column} = ?1 || substr({column}, length(?2) + 1) "
+                    f"where substr({column} || '/', 1, length(?2) + 1) = ?2 || '/'",
+                    (new, place),
+                )

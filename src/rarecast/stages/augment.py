@@ -8,7 +8,7 @@ from rarecast.errors import DataError
 from rarecast.files import digest, read_json, write_json
 from rarecast.stages.learning import as_selection, labelled_rows, read_training, reported_choice
 from rarecast.workspace.paths import Table
-from rarecast.workspace.records import Record
+from rarecast.workspace.records import Derived
 from rarecast.workspace.tools import in_experiment
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 LITTLE_CHANGE = 0.1
 
 
-class LastRace(Record):
+class LastRace(Derived):
     recipe: str = ""
     rows: int = 0
     events: int = 0

@@ -82,8 +82,8 @@ def score_rows(
 
 def write_ranked_lists(table: Table, done: ScoreLog) -> None:
     """They are reports: deleted ones come back from the store."""
-    for entry in done.files:
-        if (ranked := table.reports / entry.ranked).exists():
+    for entry in done.readable:
+        if entry.scored_at < done.listed_from or (ranked := table.reports / entry.ranked).exists():
             continue
         stored = parquet.ParquetFile(table.scores / entry.stored)
         names = [name for name in stored.schema_arrow.names if not name.startswith(FEATURE)]

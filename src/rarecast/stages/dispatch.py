@@ -1,20 +1,26 @@
 """Runs one stage. One with nothing new returns here, before any heavy library loads."""
 
 import logging
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from rarecast.errors import SettingsError, suggestion
-from rarecast.files import digest, marks, read_json, write_json
+from rarecast.errors import DamageError, RarecastError, SettingsError, suggestion
+from rarecast.files import digest, holds_json, marks, write_json
 from rarecast.stages.health import record_run
+from rarecast.stages.mending import discard_damaged_parts, mend_champion, note_damaged_scores
 from rarecast.stages.silence import silent_feeds
 from rarecast.store.alerts import Monitoring
+from rarecast.store.manifest import Checked
+from rarecast.store.seals import seal
 from rarecast.workspace.fingerprint import code_fingerprint, library_versions
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, data_files
+from rarecast.workspace.snapshots import note_data_version, take_snapshot
 from rarecast.workspace.tools import in_experiment, shared_registry
 
 log = logging.getLogger(__name__)
@@ -29,10 +35,35 @@ class Stateful:
     writes: Callable[[Table], Iterable[Path]]
     context: Callable[[Table], object] = lambda table: None
     in_experiments: bool = False
+    before: Callable[[Table], object] = lambda table: None  # even if it is idle
+    after: Callable[[Table], object] = lambda table: None
 
 
 def _with_sides(table: Table) -> list[Table]:
     return [table, *table.sides()]
+
+
+def _mend_parts(table: Table, thorough: bool = False) -> bool:
+    found = discard_damaged_parts(table, thorough)
+    for side in table.sides():
+        with locked(table.workspace, f"{side.name}.store"):
+            found |= discard_damaged_parts(side, thorough)
+    return found
+
+
+def _seal_parts(table: Table) -> None:
+    seal(table.parts, forget_missing=True)
+    for side in table.sides():
+        with locked(table.workspace, f"{side.name}.store"):
+            seal(side.parts, forget_missing=True)
+    note_data_version(table)
+
+
+def _registry_state(table: Table) -> object:
+    """While it is away, no run is idle. The day counts because a champion grows old."""
+    is_away = Monitoring.load(table.monitoring).unresolved("registry")
+    where = shared_registry() or table.workspace.registry.exists()
+    return [where, str(date.today()), time.time() if is_away else 0]
 
 
 _PURE = ("augment", "train")
@@ -47,6 +78,8 @@ _STATEFUL = {
             for path in (s.settings, s.ledger, s.checked, *data_files(s.parts))
         ],
         in_experiments=True,
+        before=_mend_parts,
+        after=_seal_parts,
     ),
     "features": Stateful(
         "store",
@@ -54,6 +87,7 @@ _STATEFUL = {
         writes=lambda t: [t.contents, t.training, t.recipe],
         context=lambda t: library_versions(),
         in_experiments=True,
+        after=take_snapshot,
     ),
     "tally": Stateful(
         "store", reads=lambda t: [t.ledger, t.checked], writes=lambda t: [t.contents]
@@ -69,8 +103,7 @@ _STATEFUL = {
         "learning",
         reads=lambda t: [t.settings, *data_files(t.challenger)],
         writes=lambda t: [t.history],
-        # The day, because a champion grows old with nothing else changing.
-        context=lambda t: [shared_registry() or t.workspace.registry.exists(), str(date.today())],
+        context=_registry_state,
     ),
     "score": Stateful(
         "store",
@@ -82,6 +115,8 @@ _STATEFUL = {
             *data_files(t.reports),
         ],
         context=lambda t: t.workspace.index.exists(),
+        before=note_damaged_scores,
+        after=lambda t: seal(t.scores, "*.parquet"),
     ),
 }
 
@@ -102,7 +137,10 @@ def run_stage(stage: str, table: Table) -> None:
         write_json(note, {"stamp": None})
         return
 
+    if not rules.in_experiments:
+        mend_champion(table)
     with locked(table.workspace, f"{table.name}.{rules.lock}"):
+        rules.before(table)
         # Taken before the work, so that a file which arrives during it is new to the next run.
         inputs = marks(rules.reads(table))
 
@@ -110,18 +148,36 @@ def run_stage(stage: str, table: Table) -> None:
             state = [inputs, marks(rules.writes(table)), rules.context(table), code_fingerprint()]
             return {"stamp": digest(state)}
 
-        if note.exists() and read_json(note) == stamp():
+        if holds_json(note, stamp()):
             log.info("nothing new")
         else:
-            _work(stage, table)
+            with _blaming_decay(table) if rules.lock == "store" else nullcontext():
+                _work(stage, table)
+            rules.after(table)
             write_json(note, stamp())
     if stage == "promote":
         record_run(table, "nightly")
 
 
+@contextmanager
+def _blaming_decay(table: Table) -> Iterator[None]:
+    """A part can decay with no trace in its time stamps, and shows only when it is read."""
+    try:
+        yield
+    except RarecastError:
+        raise
+    except (OSError, ValueError):
+        if _mend_parts(table, thorough=True):
+            raise DamageError(
+                "Some stored rows were damaged. Run it again, and they are read anew from data/."
+            ) from None
+        note_damaged_scores(table, thorough=True)
+        raise
+
+
 def upgrade_store(table: Table) -> None:
     """The parts of format 1 lack keys, and are made again from data/ before they are read."""
-    if table.checked.exists() and not read_json(table.checked).get("rules"):
+    if table.checked.exists() and not Checked.load(table.checked).rules:
         for stage in ("validate", "features"):
             run_stage(stage, table)
 

@@ -18,6 +18,7 @@ from rarecast.store.alerts import changing_alerts
 from rarecast.store.manifest import Checked
 from rarecast.store.parts import Log, write_parquet
 from rarecast.store.scores import ScoreLog
+from rarecast.store.seals import unseal
 from rarecast.tables.codec import as_text
 from rarecast.tables.keys import ID, joint_key
 from rarecast.tables.splits import row_hashes
@@ -126,6 +127,12 @@ def _learners(table: Table, history: History, search: Redaction, role: str) -> s
 def _erase_scores(table: Table, search: Redaction) -> None:
     log = ScoreLog.load(table.score_log)
     kept = {holding.received.arrival.hash: holding.kept for holding in search.holdings}
+    unseal(table.scores)
+    # Nobody can tell whose rows a damaged file holds.
+    for scored in (scored for scored in log.files if scored.damaged):
+        (table.scores / scored.stored).unlink(missing_ok=True)
+        (table.reports / scored.ranked).unlink(missing_ok=True)
+    log.files = log.readable
     for scored in log.files:
         scores = pd.read_parquet(path := table.scores / scored.stored)
         ids = scores[scored.id_keys(len(scored.id))]

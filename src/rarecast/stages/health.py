@@ -8,14 +8,14 @@ from rarecast.errors import RarecastError
 from rarecast.stages.silence import silent_feeds
 from rarecast.store.alerts import Monitoring
 from rarecast.workspace.paths import Table
-from rarecast.workspace.records import Record, now, spoken
+from rarecast.workspace.records import Derived, now, spoken
 from rarecast.workspace.routine import NIGHTLY, OFF, Routine, duration
 
 Job = Literal["nightly", "watch"]
 _WATCH_GRACE = timedelta(minutes=90)
 
 
-class Pulse(Record):
+class Pulse(Derived):
     """When a job last finished."""
 
     at: str | None = None

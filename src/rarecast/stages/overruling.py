@@ -70,10 +70,10 @@ def _overrule(table: Table, choose: Callable[[History], Decision]) -> Decision:
             history.save(table.history)
         write_report(table)
 
-        from rarecast.registry.mlflow_registry import Registry
+        from rarecast.stages.mirroring import Mirror
         from rarecast.stages.promote import bring_into_line
 
-        bring_into_line(table, history, Registry(table))
+        bring_into_line(table, history, Mirror(table))
     return decision
 
 

@@ -92,7 +92,7 @@ class _Sign:
 
 
 def watch_scores(table: Table, store: FeatureStore, done: ScoreLog, champion: int | None) -> None:
-    live = _Live(table, store, {e.stored: e for e in done.files if e.rescored_by is None})
+    live = _Live(table, store, {e.stored: e for e in done.readable if e.rescored_by is None})
     found = Performance(outcomes=live.outcomes(Performance.load(table.performance).outcomes))
     moved = _score_drift(live, found, champion) if champion else None
     worse = _measured_loss(live, found)

@@ -27,7 +27,7 @@ def trace(table: Table, name: list[str]) -> list[dict[str, Any]]:
         history = History.load(table.history)
         found = [
             _scored(table, store, history, entry, row)
-            for entry in ScoreLog.load(table.score_log).files
+            for entry in ScoreLog.load(table.score_log).readable
             for _, row in _rows_in(table, entry, key, places).iterrows()
         ]
         if found:

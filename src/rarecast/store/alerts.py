@@ -10,12 +10,13 @@ from pydantic import BaseModel
 from rarecast.store.manifest import OddityKind
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
-from rarecast.workspace.records import Record, now
+from rarecast.workspace.records import KeptTwice, now
 
 log = logging.getLogger(__name__)
 
 AlertKind = (
     Literal["drift", "score_drift", "performance", "silence", "failure", "quarantine", "removed"]
+    | Literal["damage", "registry", "source"]
     | OddityKind
 )
 QUIET_BATCHES_TO_RESOLVE = 3
@@ -77,7 +78,7 @@ class Request(BaseModel):
     subject: str = ""
 
 
-class Monitoring(Record):
+class Monitoring(KeptTwice):
     FORMAT = 2
 
     alerts: list[Alert] = []
@@ -120,3 +121,15 @@ def changing_alerts(table: Table) -> Iterator[Monitoring]:
     with locked(table.workspace, f"{table.name}.alerts"):
         yield (monitoring := Monitoring.load(table.monitoring))
         monitoring.save(table.monitoring)
+
+
+def keep_alert(table: Table, kind: AlertKind, subject: str, message: str | None) -> None:
+    """Raise or reword the one alert on this subject or, with no message, resolve it."""
+
+    def standing(monitoring: Monitoring) -> dict[str, str]:
+        return {alert.subject: alert.message for alert in monitoring.unresolved(kind)}
+
+    if standing(Monitoring.load(table.monitoring)).get(subject) != message:
+        with changing_alerts(table) as monitoring:
+            troubles = standing(monitoring) | {subject: message}
+            monitoring.keep(table.name, kind, {key: text for key, text in troubles.items() if text})

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from rarecast.errors import counted
 from rarecast.workspace.ledger import Admission, Override
 from rarecast.workspace.paths import Table
-from rarecast.workspace.records import Record
+from rarecast.workspace.records import Derived, KeptTwice
 
 OddityKind = Literal["columns", "event_rate", "row_count", "range", "expectation", "forgotten"]
 
@@ -47,7 +47,7 @@ class CheckedFile(BaseModel):
         return counted(self.rows, "late label" if self.labels_only else "row")
 
 
-class Checked(Record):
+class Checked(KeptTwice):
     """Every file in data/, in the order of arrival, and the settings that it was read under."""
 
     settings: dict[str, Any] = {}
@@ -70,7 +70,7 @@ def checked_files(table: Table) -> list[CheckedFile]:
     ] + checked.files
 
 
-class Contents(Record):
+class Contents(Derived):
     """What the accepted files come to."""
 
     hashes: list[str] = []  # of the files that the training table was last built from

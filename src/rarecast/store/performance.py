@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rarecast.workspace.records import Record
+from rarecast.workspace.records import Derived
 
 
 class Outcome(BaseModel):
@@ -24,7 +24,7 @@ class Outcome(BaseModel):
         return self.flagged / self.rows
 
 
-class Performance(Record):
+class Performance(Derived):
     outcomes: dict[str, Outcome] = {}  # by the name of the stored scores, oldest first
     # Each over the latest files that suffice for it.
     scores: dict[str, Any] | None = None

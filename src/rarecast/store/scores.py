@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rarecast.workspace.records import Record
+from rarecast.workspace.records import KeptTwice
 
 # Users' columns are stored under these, so that none can clash with a score's own.
 FEATURE, KEPT = "feature ", "kept "
@@ -26,17 +26,23 @@ class ScoredFile(BaseModel):
     threshold: float
     scored_at: str
     rescored_by: str | None = None
+    damaged: bool = False
 
     @staticmethod
     def id_keys(count: int) -> list[str]:
         return ["id", *(f"id {place}" for place in range(2, count + 1))][:count]
 
 
-class ScoreLog(Record):
+class ScoreLog(KeptTwice):
     FORMAT = 2
 
     files: list[ScoredFile] = []
     passed: list[str] = []  # hashes of the files that need no more scores
+    listed_from: str = ""  # `rarecast gc` has removed the ranked lists of earlier scores
+
+    @property
+    def readable(self) -> list[ScoredFile]:
+        return [entry for entry in self.files if not entry.damaged]
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """Takes single things out of DVC's cache. `dvc gc` would take every table's history with them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from dvc.repo import Repo
 
 from rarecast.files import read_json
 from rarecast.workspace.paths import Table, Workspace
+from rarecast.workspace.snapshots import committed_data_versions
 from rarecast.workspace.yaml_files import read_yaml
 
 
@@ -18,7 +20,8 @@ class DvcCache:
                 Path(repo.stage_cache.cache_dir),
             )
             self.remotes = list(repo.config["remote"])
-        self._pointer = workspace.root / "data.dvc"
+        self._pointer = workspace.pointer
+        self._workspace = workspace
 
     def erase_past_files(self, source: Table, unwanted: Callable[[str, Path], bool]) -> int:
         """Of the files that were once in its folder. `unwanted` gets each one's name and copy."""
@@ -38,16 +41,49 @@ class DvcCache:
 
     def erase_outputs(self, table: Table) -> None:
         """Every challenger that was ever trained for it."""
-        for path in self._runs.glob("*/*/*"):
-            run = read_yaml(path)
-            if not str(run["cmd"]).endswith(f" {table.name}"):
-                continue
-            for copy in (self._object(out["md5"]) for out in run.get("outs", [])):
-                if copy.suffix == ".dir" and copy.exists():
-                    for entry in read_json(copy):
-                        self._object(entry["md5"]).unlink(missing_ok=True)
-                copy.unlink(missing_ok=True)
-            path.unlink()
+        for path in self._outputs(lambda run: str(run["cmd"]).endswith(f" {table.name}")):
+            path.unlink(missing_ok=True)
+
+    def past_outputs(self) -> set[Path]:
+        """Of the pure stages, but for those in dvc.lock."""
+        lock = self._workspace.root / "dvc.lock"
+        stages = read_yaml(lock).get("stages", {}).values() if lock.exists() else ()
+        in_use = {path for stage in stages for path in self._copies(stage)}
+        outputs = [stage.get("outs") for stage in stages]
+        past = self._outputs(
+            lambda run: " rarecast stage " in str(run["cmd"]) and run.get("outs") not in outputs
+        )
+        return past - in_use
+
+    def spare_listings(self) -> set[Path]:
+        """Each new file makes a new list of all of data/, which grows as the square of a year.
+
+        One stays if a commit names it, or if it is the last to name a file, for `forget` to find.
+        """
+        named = committed_data_versions(self._workspace)
+        if named is None or not self._pointer.exists():
+            return set()
+        current = self._object(read_yaml(self._pointer)["outs"][0]["md5"])
+        if not current.exists():
+            return set()
+        kept, spare = {entry["md5"] for entry in read_json(current)}, set()
+        others = set(self._objects.glob("*/*.dir")) - {current, *map(self._object, named)}
+        for listing in sorted(others, key=lambda path: -path.stat().st_mtime):
+            files = {entry["md5"] for entry in read_json(listing)}
+            if files <= kept:
+                spare.add(listing)
+            kept |= files
+        return spare
+
+    def _outputs(self, chosen: Callable[[dict[str, Any]], bool]) -> set[Path]:
+        runs = {path: read_yaml(path) for path in self._runs.glob("*/*/*")}
+        return {p for path, run in runs.items() if chosen(run) for p in (path, *self._copies(run))}
+
+    def _copies(self, run: dict[str, Any]) -> Iterator[Path]:
+        for copy in (self._object(out["md5"]) for out in run.get("outs", []) if "md5" in out):
+            if copy.suffix == ".dir" and copy.exists():
+                yield from (self._object(entry["md5"]) for entry in read_json(copy))
+            yield copy
 
     def _object(self, md5: str) -> Path:
         return self._objects / md5[:2] / md5[2:]

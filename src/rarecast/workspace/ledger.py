@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, Field
 
 from rarecast.files import file_digest
-from rarecast.workspace.paths import Table, data_files
-from rarecast.workspace.records import Record, now
+from rarecast.workspace.paths import Table, Workspace, data_files
+from rarecast.workspace.records import Derived, KeptTwice, now
 
 if TYPE_CHECKING:
     import numpy as np
@@ -54,7 +54,7 @@ class Arrival(BaseModel):
         return self.content in self.rewrites
 
 
-class Ledger(Record):
+class Ledger(KeptTwice):
     FORMAT = 2
 
     arrivals: list[Arrival] = []
@@ -67,6 +67,16 @@ class Ledger(Record):
         for load, arrival in enumerate(content["arrivals"]):
             arrival["admission"] = {"at": arrival["arrived_at"], "load": load}
         return content
+
+    @classmethod
+    def copies(cls, path: Path) -> list[Path]:
+        """The spare stays out of git."""
+        return [Table(Workspace(path.parents[1]), path.stem).store / ".ledger.json.spare", path]
+
+    @classmethod
+    def is_lost(cls, path: Path) -> bool:
+        """A commit from before the table was added has no ledger, and rightly so."""
+        return False
 
     def next_load(self, is_first_run: bool) -> int:
         last = max((a.admission.load for a in self.arrivals if a.admission), default=-1)
@@ -113,7 +123,7 @@ class Ledger(Record):
         return present
 
 
-class _Hashes(Record):
+class _Hashes(Derived):
     by_state: dict[str, str] = {}
 
 

@@ -1,6 +1,7 @@
 """A stage ends with the job that started it. Left running, it would write over the rerun."""
 
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -19,6 +20,8 @@ def end_with_callers() -> None:
     with suppress(psutil.Error):
         ancestors = psutil.Process().parents()
         callers += [one for one in ancestors if str(one.pid) == os.environ.get(RUNNER)]
+        if RUNNER in os.environ and not callers:
+            sys.exit("The job that asked for this stage has died.")
         # DVC starts a stage through a shell, which may or may not have stayed.
         callers += [
             one for one in ancestors[:2] if "dvc" in [Path(word).name for word in one.cmdline()[:3]]

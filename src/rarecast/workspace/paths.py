@@ -49,6 +49,10 @@ class Workspace:
         return self.root / "dvc.yaml"
 
     @property
+    def pointer(self) -> Path:
+        return self.root / "data.dvc"
+
+    @property
     def store(self) -> Path:
         return self.root / "store"
 
@@ -215,6 +219,13 @@ class Table:
 
     def model(self, version: int) -> Path:
         return self.store / "models" / str(version)
+
+    def spare(self, version: int) -> Path:
+        return self.store / "spare" / str(version)
+
+    @property
+    def pulled(self) -> Path:
+        return self.store / "source.json"
 
     def shown(self, path: Path) -> str:
         """A path as the user would type it in the workspace."""

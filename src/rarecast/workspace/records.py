@@ -1,6 +1,7 @@
 """The JSON files in which a workspace keeps its state."""
 
 import getpass
+import logging
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel
 
-from rarecast.errors import DataError
-from rarecast.files import read_json, write_json
+from rarecast.errors import DamageError, DataError
+from rarecast.files import json_text, read_json, write_text
+
+log = logging.getLogger(__name__)
 
 
 def now(timespec: str = "seconds") -> str:
@@ -48,11 +51,51 @@ class Record(BaseModel):
             if content["format"] == cls.FORMAT:
                 return cls.model_validate(content)
         except (ValueError, KeyError, TypeError):
-            raise DataError(f"{path} is missing or damaged. Restore it from a backup.") from None
+            raise DamageError(f"{path} is missing or damaged. Restore it from a backup.") from None
         raise DataError(
             f"{path} has format {content['format']}, and this rarecast reads format "
             f"{cls.FORMAT}. Upgrade rarecast."
         )
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format": self.FORMAT} | self.model_dump(mode="json"))
+        text = json_text({"format": self.FORMAT} | self.model_dump(mode="json"))
+        for copy in self.copies(path):
+            write_text(copy, text)
+
+    @classmethod
+    def copies(cls, path: Path) -> list[Path]:
+        return [path]
+
+
+class Derived(Record):
+    """It can be worked out again, so a damaged one is as good as none."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return super().load(path)
+        except DamageError:
+            return cls()
+
+
+class KeptTwice(Record):
+    """The spare is written first, so it is never the older."""
+
+    @classmethod
+    def copies(cls, path: Path) -> list[Path]:
+        return [path.with_name(f".{path.name}.spare"), path]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        spare = cls.copies(path)[0]
+        try:
+            return super().load(spare if cls.is_lost(path) and spare.exists() else path)
+        except DamageError:
+            if not spare.exists():
+                raise
+            log.info("%s is damaged, so its spare copy is used", path.name)
+            return super().load(spare)
+
+    @classmethod
+    def is_lost(cls, path: Path) -> bool:
+        return not path.exists()

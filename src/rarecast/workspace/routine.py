@@ -50,10 +50,12 @@ class Routine(Section):
     watch: Cron = "0 * * * *"
     schedule_timezone: Zone | None = None
     retries: int = Field(default=2, ge=0)
+    retry_delay: Duration | None = None
     time_limit: Duration = "6h"
     cooldown: Duration = "6h"
     silence: Silence = "auto"
     notify: Names | None = None
+    gc: bool = False
 
     @classmethod
     def within(cls, content: dict[str, Any], source: str = "") -> Self:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from rarecast.errors import listing, suggestion
 from rarecast.tables.codec import Kind
@@ -14,6 +14,7 @@ from rarecast.tables.layout import Layout
 from rarecast.tables.numbers import Decimal
 from rarecast.tables.schema import Schema, name_key
 from rarecast.workspace.file_names import LABELS_BESIDE, label_pairs
+from rarecast.workspace.origins import Origin
 from rarecast.workspace.sections import Names, Section, Text, Zone
 
 
@@ -56,6 +57,8 @@ class Source(Section):
     drop: Names = []
     expectations: list[dict[str, Any]] = []
     file: FileSettings = FileSettings()
+    # No record or recipe keeps it, and a change of it reads nothing again.
+    source: Origin | None = Field(default=None, exclude=True)
     timezone: Zone | None = None
     decimal: Decimal = "."
     missing: Names = []

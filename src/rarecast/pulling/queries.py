@@ -1,0 +1,176 @@
+"""A query's new rows, as one Parquet file.
+
+Rows may be committed after others that have a later watermark. So each pull reads some way back,
+and knows the rows that it has had by their hashes.
+"""
+
+import hashlib
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy
+from pyarrow import parquet
+from sqlalchemy import exc
+
+from rarecast.errors import RarecastError, SettingsError, counted, suggestion
+from rarecast.files import digest
+from rarecast.pulling.progress import Progress
+from rarecast.workspace.origins import Origin
+from rarecast.workspace.paths import Table
+from rarecast.workspace.records import now
+from rarecast.workspace.sections import span_length
+
+log = logging.getLogger(__name__)
+
+_ROWS_AT_ONCE = 20_000
+_READERS: dict[str, Any] = {
+    "datetime": datetime.fromisoformat,
+    "date": date.fromisoformat,
+    "int": int,
+    "float": float,
+    "Decimal": Decimal,
+    "str": str,
+}
+_LOOKBACK_TIME, _LOOKBACK_COUNT = "1h", "1000"
+
+
+def pull_query(table: Table, origin: Origin, progress: Progress) -> None:
+    subject = origin.watermark or ""
+    if subject in progress.pending:
+        log.info("%s: nothing is pulled until the last pull is stored or deleted", table.name)
+        return
+    try:
+        address = re.sub("^postgres://", "postgresql://", str(origin.address))
+        engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
+        # It is never committed, so the query changes nothing.
+        with engine.connect() as connection:
+            rows, mark = _new_rows(connection, origin, progress.marks.get(subject, {}))
+    except (exc.ArgumentError, ImportError) as error:
+        raise SettingsError(
+            f"{origin.variable} is no SQLAlchemy address, or its driver is not installed "
+            f"({type(error).__name__})."
+        ) from None
+    except exc.SQLAlchemyError as error:
+        # Only these speak of the connection or the query. Others may quote a cell.
+        is_plain = isinstance(error, exc.OperationalError | exc.ProgrammingError)
+        cause = str(getattr(error, "orig", "")).partition("\n")[0] if is_plain else ""
+        raise RarecastError(f"The query failed: {cause or type(error).__name__}.") from None
+    if rows is not None:
+        name = f"pulled-{re.sub(r'[^0-9T]', '', now()[:19])}.parquet"
+        progress.deliver(table, subject, name, mark, lambda path: parquet.write_table(rows, path))
+    log.info("%s: pulled %s", table.name, counted(0 if rows is None else len(rows), "row"))
+
+
+def _new_rows(
+    connection: sqlalchemy.Connection, origin: Origin, last: dict[str, Any]
+) -> tuple[pa.Table | None, dict[str, Any]]:
+    text = str(origin.sql).strip().rstrip(";").replace(":", r"\:")
+    inner = sqlalchemy.text(f"{text}\n").columns().subquery("source")
+    query = sqlalchemy.select(sqlalchemy.text("*")).select_from(inner)
+    names = list(connection.execute(query.where(sqlalchemy.false())).keys())
+    if origin.watermark is None:
+        pieces, total = [], 0
+        for rows in _batches(connection, query):
+            pieces.append(_table(names, rows))
+            total += sum(int(_hash(row), 16) for row in rows)
+        mark = {"rows": digest(total)}
+        return _joined(pieces) if mark != last else None, mark
+    if origin.watermark not in names:
+        raise SettingsError(
+            f"The query has no column {origin.watermark!r}. {suggestion(origin.watermark, names)}"
+        )
+
+    column: Any = sqlalchemy.column(origin.watermark)
+    place = names.index(origin.watermark)
+    top = connection.scalar(sqlalchemy.select(sqlalchemy.func.max(column)).select_from(inner))
+    if top is None:
+        raise SettingsError(f"The query gives no row with a {origin.watermark!r}.")
+    since = _read(last["kind"], last["since"]) if last else None
+    if origin.start:
+        query = query.where((column > _read(type(top).__name__, origin.start)) | column.is_(None))
+    if since is not None:
+        query = query.where((column >= since) | column.is_(None))
+    window = _window_start(top, origin.lookback)
+    window = window if since is None else max(window, since)
+
+    had, recent, pieces = Counter(last.get("had", {})), Counter[str](), []
+    for rows in _batches(connection, query.order_by(column)):
+        new = []
+        for row in rows:
+            is_recent = row[place] is None or row[place] >= window
+            known = _hash(row) if is_recent or had else ""
+            recent.update([known] * is_recent)
+            if had[known] > 0:
+                had[known] -= 1
+            else:
+                new.append(row)
+        pieces += [_table(names, new)] if new else []
+    return _joined(pieces), {"kind": type(top).__name__, "since": str(window), "had": dict(recent)}
+
+
+def _window_start(top: Any, lookback: str | None) -> Any:
+    """A row with a far-future time must not hide all that come before then."""
+    try:
+        if isinstance(top, str):
+            return _text_window_start(top, lookback)
+        if isinstance(top, date):
+            today = datetime.now(top.tzinfo) if isinstance(top, datetime) else date.today()
+            length = span_length(lookback or _LOOKBACK_TIME, of_dates=True)
+            return min(top, today) - timedelta(microseconds=length)
+        return top - type(top)(span_length(lookback or _LOOKBACK_COUNT, of_dates=False))
+    except (ValueError, TypeError) as error:
+        raise SettingsError(f"lookback does not suit the watermark's column. {error}") from None
+
+
+def _text_window_start(top: str, lookback: str | None) -> str:
+    """SQLite keeps times as text, whose day is spelt alike in every ISO form."""
+    try:
+        moment = datetime.fromisoformat(top)
+    except ValueError:
+        return top
+    day = str(_window_start(moment, lookback).date())
+    return day if top[4:5] == "-" else day.replace("-", "")
+
+
+def _read(kind: str, text: str) -> Any:
+    try:
+        return _READERS[kind](text)
+    except (KeyError, ValueError, ArithmeticError):
+        raise SettingsError(
+            f"The watermark must be a time, a number or text, and start a {kind} like it."
+        ) from None
+
+
+def _batches(connection: sqlalchemy.Connection, query: Any) -> Iterator[Sequence[Any]]:
+    return connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)).partitions()
+
+
+def _hash(row: Sequence[Any]) -> str:
+    return hashlib.blake2b(repr(tuple(row)).encode(), digest_size=8).hexdigest()
+
+
+def _table(names: list[str], rows: Sequence[Any]) -> pa.Table:
+    return pa.table([_array(values) for values in zip(*rows, strict=True)], names=names)
+
+
+def _array(values: Sequence[Any]) -> pa.Array:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {int, float} or (len(kinds) == 1 and kinds <= {str, bool, datetime, date, Decimal}):
+        return pa.array(values)
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def _joined(pieces: list[pa.Table]) -> pa.Table | None:
+    """Where pieces disagree about a column, as SQLite allows, it is text."""
+    if not pieces:
+        return None
+    for place, name in enumerate(pieces[0].column_names):
+        if any(piece.schema[place].type == pa.string() for piece in pieces):
+            pieces = [p.set_column(place, name, p.column(place).cast(pa.string())) for p in pieces]
+    return pa.concat_tables(pieces, promote_options="permissive")

@@ -1,0 +1,47 @@
+"""Pulls a table's source and its side tables'. One that fails is an alert, and stops nothing."""
+
+from rarecast.errors import RarecastError
+from rarecast.files import file_digest
+from rarecast.pulling.progress import Progress
+from rarecast.store.alerts import changing_alerts
+from rarecast.store.manifest import Checked
+from rarecast.workspace.locks import locked
+from rarecast.workspace.origins import Origin, origin_of
+from rarecast.workspace.paths import Table, data_files
+
+
+def pull(table: Table) -> None:
+    troubles = {}
+    for source in (*table.sides(), table):
+        try:
+            if origin := origin_of(source):
+                with locked(table.workspace, f"{source.name}.source"):
+                    _pull(source, origin)
+        except RarecastError as error:
+            troubles[source.name] = (
+                f"Nothing could be pulled for {source.name}. {error} Once that is mended, the next "
+                "run goes on where the last left off."
+            )
+    with changing_alerts(table) as monitoring:
+        monitoring.keep(table.name, "source", troubles)
+
+
+def _pull(table: Table, origin: Origin) -> None:
+    progress = Progress.load(table.pulled)
+    if progress.pending:
+        # Under this lock no file is between the inbox and data/.
+        with locked(table.workspace, "workspace"):
+            checked = Checked.load(table.checked)
+            stored = {file.hash for file in checked.accepted}
+            taken = {table.data / file.file for file in checked.accepted}
+            others = [path for path in data_files(table.data) if path not in taken]
+            progress.settle(stored, set(map(file_digest, [*data_files(table.inbox), *others])))
+        progress.save(table.pulled)
+    if origin.sql:
+        from rarecast.pulling.queries import pull_query
+
+        pull_query(table, origin, progress)
+    else:
+        from rarecast.pulling.objects import pull_objects
+
+        pull_objects(table, origin, progress)

@@ -1,0 +1,64 @@
+"""A git tag for each version, with the data.dvc, ledger and settings that it was trained from.
+
+Nights commit nothing, so no branch has them. The user's branches and index are not touched.
+"""
+
+import re
+import tempfile
+from pathlib import Path
+
+from rarecast.files import copy_file, write_text
+from rarecast.workspace.paths import Table, Workspace
+from rarecast.workspace.tools import git
+
+_FILES = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml")
+_AUTHOR = ("-c", "user.name=rarecast", "-c", "user.email=")
+
+
+def tag_name(table: Table, version: int) -> str:
+    return f"rarecast/{table.name}/{version}"
+
+
+def note_data_version(table: Table) -> None:
+    """After validation. By the time of training, data.dvc may list files that are not stored."""
+    if table.workspace.pointer.exists():
+        copy_file(table.workspace.pointer, table.store / "data_version")
+
+
+def take_snapshot(table: Table) -> None:
+    """With the training table. Without git's help there is none, and training goes on."""
+    workspace, pointer = table.workspace, table.store / "data_version"
+    names = [name for name in (*_FILES, "pipelines", "ledger") if (workspace.root / name).exists()]
+    with tempfile.TemporaryDirectory() as scratch:
+        index = str(Path(scratch) / "index")
+        blob = git(workspace, "hash-object", "-w", str(pointer)).stdout.strip()
+        steps = [
+            ["add", "--", *names],
+            ["update-index", "--add", "--cacheinfo", f"100644,{blob},data.dvc"],
+            ["write-tree"],
+        ]
+        done = [git(workspace, *step, GIT_INDEX_FILE=index) for step in steps]
+    is_whole = not any(step.returncode for step in done)
+    write_text(table.build / "snapshot", done[-1].stdout.strip() * is_whole)
+
+
+def tag_version(table: Table, version: int, training_hash: str) -> str | None:
+    if not (snapshot := table.build / "snapshot").exists():
+        return None
+    message = f"Version {version} of {table.name}\n\nIts training table's hash is {training_hash}."
+    commit = git(table.workspace, *_AUTHOR, "commit-tree", snapshot.read_text(), "-m", message)
+    if commit.returncode:
+        return None
+    name = tag_name(table, version)
+    tagged = git(table.workspace, "update-ref", f"refs/tags/{name}", commit.stdout.strip())
+    return None if tagged.returncode else name
+
+
+def untag_version(table: Table, version: int) -> None:
+    git(table.workspace, "update-ref", "-d", f"refs/tags/{tag_name(table, version)}")
+
+
+def committed_data_versions(workspace: Workspace) -> set[str] | None:
+    """The listings that any commit or tag names; None if git cannot say."""
+    changes = git(workspace, "log", "--all", "--full-history", "-m", "-p", "--", "data.dvc")
+    return None if changes.returncode else set(re.findall(r"[0-9a-f]{32}\.dir", changes.stdout))
