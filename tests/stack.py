@@ -89,7 +89,7 @@ class Stack:
         for name in names:
             service, options = self.services[name], {}
             if name == "postgres":
-                options = self._make_database(service["environment"])
+                options = self._make_database(service)
             with (self.folder / f"{name}.log").open("a") as log:
                 self.running[name] = subprocess.Popen(
                     service["command"],
@@ -140,14 +140,18 @@ class Stack:
             self.kill(name)
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _make_database(self, settings):
-        """PostgreSQL refuses to run as root."""
-        options, folder = {}, self.folder / "postgres"
+    def _make_database(self, service):
+        options, folder, programs = {}, self.folder / "postgres", SERVICES
         folder.mkdir()
+        settings = service["environment"]
         (password := self.folder / "password").write_text(settings["POSTGRES_PASSWORD"])
+        # PostgreSQL refuses to run as root, and another user may be kept out of the checkout.
         if os.geteuid() == 0:
             shutil.chown(folder, options.setdefault("user", "nobody"))
-        command = [SERVICES / "initdb", "-U", settings["POSTGRES_USER"], "-A", "scram-sha-256"]
+            if not all(above.stat().st_mode & 0o001 for above in SERVICES.parents):
+                programs = shutil.copytree(SERVICES.parent, self.folder / "copy", True) / "bin"
+        service["command"][0] = programs / "postgres"
+        command = [programs / "initdb", "-U", settings["POSTGRES_USER"], "-A", "scram-sha-256"]
         command += ["-E", "UTF8", "--no-sync", "--pwfile", password, folder]
         subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **options)
         return options

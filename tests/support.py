@@ -6,11 +6,12 @@ import subprocess
 import sysconfig
 import textwrap
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy.special import expit
 
@@ -106,12 +107,12 @@ def shell(folder, program, *arguments, succeeds=True, **environment):
     return done.stdout
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, pause=0.3):
     """The limit is only so that a fault cannot hang the tests."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.3)
+        time.sleep(pause)
     return found
 
 
@@ -125,6 +126,26 @@ def chromium_page():
     with sync_playwright() as playwright:
         arguments = [f"--disable-{feature}" for feature in unwanted]
         yield playwright.chromium.launch(executable_path=chromium, args=arguments).new_page()
+
+
+def start(site, *arguments, **options):
+    return subprocess.Popen([SCRIPTS / "rarecast", *arguments], cwd=site.root, **options)
+
+
+def stage_under(job, name):
+    assert job.poll() is None, f"it ended before {name}"
+    for child in psutil.Process(job.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            words = child.cmdline()
+            if words[-3:] == ["stage", name, "lots"] and "python" in words[0]:
+                return child
+    return None
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def deliver(site, name, rows):

@@ -140,7 +140,8 @@ def test_a_laptops_workspace_moves_to_the_cluster_and_survives_a_dead_worker(sit
     load = (
         "import mlflow, pandas; model = mlflow.pyfunc.load_model('models:/wafers@champion');"
         "model.predict(pandas.read_parquet('build/wafers/training.parquet')).to_csv('out.csv');"
-        "print(sorted(v.version for v in mlflow.search_model_versions(filter_string=\"name='lots'\")))"
+        "found = mlflow.search_model_versions();"
+        "print(sorted(version.version for version in found if version.name == 'lots'))"
     )
     assert "['1', '2']" in shell(site.root, "python", "-c", load, **worker)
     assert len(pd.read_csv(site.root / "out.csv")) == 1700
@@ -176,7 +177,8 @@ def test_s3_objects_and_a_postgres_query_are_each_pulled_once(site, stack):
     assert ["pulled 2 files" in printed[0], "pulled 0 files" in printed[1]] == [True, True]
     assert (site.status()["rows"], site.status()["alerts"]) == (480, [])
 
-    query = "SELECT lot, heat::numeric, flow, grade, tool, failed::bool, at FROM t WHERE tool NOT LIKE '%:x'"
+    columns = "lot, heat::numeric, flow, grade, tool, failed::int::bool, at"
+    query = f"SELECT {columns} FROM t WHERE tool NOT LIKE '%:x'"
     site.add(lots(), "db", id="lot").set(
         f'source:\n  sql: "{query}"\n  watermark: at\n  connection: db'
     )

@@ -1,25 +1,13 @@
 """Jobs that meet in one workspace."""
 
-import subprocess
 import time
 from datetime import UTC, datetime
 
-import psutil
-from support import SCRIPTS, deliver, later, wait_for
+from support import deliver, has_ended, later, stage_under, start, wait_for
 
 from rarecast.stages.inbox import empty_inbox
 from rarecast.store.scores import ScoreLog
 from rarecast.workspace.locks import locked
-
-
-def start(site, *arguments):
-    return subprocess.Popen([SCRIPTS / "rarecast", *arguments], cwd=site.root)
-
-
-def stage_under(job, name):
-    children = psutil.Process(job.pid).children(recursive=True)
-    found = (child for child in children if child.is_running())
-    return next((c for c in found if c.cmdline()[-3:] == ["stage", name, "lots"]), None)
 
 
 def test_scoring_does_not_wait_for_training_and_a_killed_run_leaves_no_stage(trained):
@@ -38,7 +26,7 @@ def test_scoring_does_not_wait_for_training_and_a_killed_run_leaves_no_stage(tra
         assert learning.is_running()
         run.kill()
         run.wait()
-        wait_for(lambda: not learning.is_running() or learning.status() == psutil.STATUS_ZOMBIE)
+        wait_for(lambda: has_ended(learning))
 
 
 def test_a_file_that_lands_after_the_cutoff_waits_on_every_retry(trained):

@@ -12,7 +12,16 @@ import pytest
 from airflow_api import Airflow
 from playwright.sync_api import expect
 from receivers import HOST, free_port, receivers
-from support import SCRIPTS, chromium_page, deliver, later, lots, wait_for, with_new_cause
+from support import (
+    SCRIPTS,
+    chromium_page,
+    deliver,
+    has_ended,
+    later,
+    lots,
+    wait_for,
+    with_new_cause,
+)
 
 from rarecast.registry.history import History
 from rarecast.store.alerts import Monitoring
@@ -38,7 +47,7 @@ def up(site, **environment):
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=60)
     assert process.returncode == 0
-    assert [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
+    assert [member for member in family if not has_ended(member)] == []
 
 
 def test_a_drifted_file_raises_a_banner_and_starts_retraining(trained):

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 
 import sqlalchemy
-from pyarrow import fs
 
 from rarecast.airflow.home import USER, add_banners
 from rarecast.errors import RarecastError, SettingsError
 from rarecast.files import write_json, write_text
+from rarecast.pulling.objects import connect
 from rarecast.workspace.paths import Workspace
 from rarecast.workspace.tools import dvc
 
@@ -31,7 +31,8 @@ def prepare_cluster(workspace: Workspace) -> None:
     home, bucket = Path(_given("AIRFLOW_HOME")), _given("RARECAST_BUCKET")
     server = sqlalchemy.make_url(_given("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"))
     _create_databases(server, [str(server.database), "mlflow", "mlflow_auth"])
-    fs.S3FileSystem(allow_bucket_creation=True).create_dir(bucket)
+    endpoint = _given("AWS_ENDPOINT_URL")
+    connect(None, allow_bucket_creation=True).create_dir(bucket)
 
     # config.local stays out of git, so a laptop's clone is not pointed here.
     dvc(
@@ -51,7 +52,7 @@ def prepare_cluster(workspace: Workspace) -> None:
         "--local",
         "cluster",
         "endpointurl",
-        _given("AWS_ENDPOINT_URL"),
+        endpoint,
     )
 
     home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Each object under an S3 prefix is a file. One that changes is pulled again."""
 
 import logging
+import os
 import shutil
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -21,7 +22,7 @@ def pull_objects(table: Table, origin: Origin, progress: Progress) -> None:
     bucket, _, prefix = str(origin.s3).removeprefix("s3://").partition("/")
     folder, count = f"{bucket}/{prefix}".rpartition("/")[0], 0
     try:
-        store = _connect(origin.address)
+        store = connect(origin.address)
         # An empty prefix is no folder at all, unlike a bucket that is missing.
         listed = store.get_file_info(fs.FileSelector(folder, folder != bucket, recursive=True))
         if not listed and store.get_file_info(bucket).type == fs.FileType.NotFound:
@@ -47,7 +48,7 @@ def pull_objects(table: Table, origin: Origin, progress: Progress) -> None:
     log.info("%s: pulled %s", table.name, counted(count, "file"))
 
 
-def _connect(address: str | None) -> fs.S3FileSystem:
+def connect(address: str | None, **options: bool) -> fs.S3FileSystem:
     """From aws://KEY:SECRET@/?endpoint_url=...&region_name=..., or else from AWS's variables."""
     parts = urlsplit(address or "")
     extra = dict(parse_qsl(parts.query))
@@ -55,8 +56,12 @@ def _connect(address: str | None) -> fs.S3FileSystem:
         access_key=unquote(parts.username or "") or None,
         secret_key=unquote(parts.password or "") or None,
         session_token=extra.get("aws_session_token"),
-        endpoint_override=extra.get("endpoint_url"),
+        # Arrow does not read these variables itself, and would turn to Amazon's own service.
+        endpoint_override=extra.get("endpoint_url")
+        or os.environ.get("AWS_ENDPOINT_URL_S3")
+        or os.environ.get("AWS_ENDPOINT_URL"),
         region=extra.get("region_name"),
+        **options,
     )
 
 
