@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from receivers import receivers
 from support import kinds, later, lots, shell
 
-from rarecast.airflow.markdown import as_text
+from rarecast.airflow.markdown import as_note, as_text
 
 ODD_NAME = "{{ 7 * 7 }} <!channel> <b>.csv"
 
@@ -81,6 +81,17 @@ def test_an_alert_goes_out_once_to_each_connection_even_if_one_is_down(trained, 
     assert drift["url"].endswith("/rarecast/reports/lots/drift/lots-1.html")
     assert "'rarecast_slack'" in failure["message"]
     assert "/slack" not in failure["message"]
+
+
+def test_a_run_with_more_news_than_a_note_holds_still_scores(trained, database):
+    trained.set("retries: 0").drop("good.csv", later(20).drop(columns="failed"))
+    for number in range(5):
+        trained.drop(f"{'export_' * 20}{number}.csv", f"lot\n{number}\n")
+
+    trained.shell("airflow", "dags", "test", "watch_lots", **airflow_for(trained, database))
+
+    assert kinds(trained.status()) == ["quarantine"] * 5
+    assert len(as_note("Accepted.", "_" * 2000)) <= 1000
 
 
 DESCRIBE = """

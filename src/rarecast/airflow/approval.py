@@ -8,7 +8,7 @@ from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from rarecast.airflow.configuration import address_of, report_page
-from rarecast.airflow.markdown import as_text
+from rarecast.airflow.markdown import as_note, as_text
 from rarecast.airflow.notifying import Item, note_recovery, send_request
 from rarecast.airflow.tasks import TableTask
 from rarecast.errors import SettingsError
@@ -73,9 +73,9 @@ class Approval(ApprovalOperator):
         try:
             decision = answer(self.table, version, approves, by=by)
         except SettingsError as error:
-            task.update_dagrun_note(as_text(f"Nothing changed. {error}"))
+            task.update_dagrun_note(as_note(f"Nothing changed. {error}"))
             raise AirflowSkipException(str(error)) from None
-        task.update_dagrun_note(as_text(f"Version {version}, by {by}: {decision.reason}"))
+        task.update_dagrun_note(as_note(f"Version {version}, by {by}: {decision.reason}"))
         note_recovery(self.table, self.task_id)
 
 

@@ -13,7 +13,7 @@ from airflow.sdk.exceptions import (
 )
 
 from rarecast.airflow.configuration import address_of, report_page
-from rarecast.airflow.markdown import as_text
+from rarecast.airflow.markdown import as_note
 from rarecast.errors import RarecastError, SettingsError, counted, listing
 from rarecast.stages.reporting import write_report
 from rarecast.stages.status import open_alerts
@@ -94,7 +94,7 @@ def report_failure(table: Table, context: Context) -> None:
         send_alerts(table, context)
     # Where the task was killed, this runs in the DAG processor, which can write no note.
     if hasattr(task, "update_dagrun_note"):
-        task.update_dagrun_note(as_text(message))
+        task.update_dagrun_note(as_note(message))
 
 
 def note_recovery(table: Table, task_id: str) -> None:

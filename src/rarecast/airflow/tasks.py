@@ -8,7 +8,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from rarecast.airflow.configuration import PREFIX, address_of
 from rarecast.airflow.connections import export_connections
-from rarecast.airflow.markdown import as_text
+from rarecast.airflow.markdown import as_note
 from rarecast.airflow.notifying import note_recovery, send_alerts
 from rarecast.errors import SettingsError
 from rarecast.files import marks
@@ -89,8 +89,7 @@ class Stage(TableTask):
             record_run(self.table, self.job, self.ends_schedule)
         news = news_since(self.table, run.start_date or run.run_after)
         if news or self.ends_schedule:
-            note = "\n".join(f"- {as_text(line)}" for line in news) or "Nothing new."
-            context["ti"].update_dagrun_note(note)
+            context["ti"].update_dagrun_note(as_note(*news) or "Nothing new.")
         return self._outputs() != before
 
     def _outputs(self) -> object:
