@@ -86,6 +86,14 @@ def test_a_slight_lasting_shift_shows_once_small_batches_add_up(site):
     assert not Monitoring.load(site.table.monitoring).batches[0].columns
 
 
+def test_a_file_of_corrections_is_no_part_of_the_next_batch(trained):
+    watch(trained, "fixes.csv", lots(600)[:5].drop(columns="flow").eval("heat = heat + 0.1"))
+
+    alert = watch(trained, "wed.csv", unlabelled(1).eval("flow = flow + 10"))["alerts"][-1]
+
+    assert (alert["kind"], alert["files"]) == ("drift", ["wed.csv"])
+
+
 def test_a_side_table_in_other_units_is_drift(site):
     rng = np.random.default_rng(0)
     wafers = pd.DataFrame({"lot": later(2000, 0)["lot"], "depth": rng.normal(9, 1, 2000).round(2)})

@@ -114,28 +114,31 @@ def examine_new_files(table: Table, monitoring: Monitoring) -> tuple[list[Tested
     tests, earlier = [], list(monitoring.batches)
     with opened(table) as store:
         watching = watcher(table, store, monitoring, History.load(table.history).champion)
-        pools = _pooled(store, waiting)
+        pools, without_rows = _pooled(store, waiting)
         for files in pools[-_MOST_BATCHES:]:
             if found := _examine(watching, files, earlier):
                 tests.append(found)
                 earlier.append(found.batch)
                 if found.drift.alert:
                     watching.suspect_files.update(file.file for file in found.files)
-    return tests, [file.hash for files in pools for file in files]
+    return tests, [file.hash for files in (without_rows, *pools) for file in files]
 
 
-def _pooled(store: FeatureStore, files: list[CheckedFile]) -> list[list[CheckedFile]]:
+def _pooled(
+    store: FeatureStore, files: list[CheckedFile]
+) -> tuple[list[list[CheckedFile]], list[CheckedFile]]:
+    """The batches, and the files that only correct rows and so belong to none."""
     stored = [file.hash for file in store.rows.log.files]
     counts = np.bincount(store.rows.current["first_part"], minlength=len(stored))
     new_rows = dict(zip(stored, counts, strict=True))
     pools: list[list[CheckedFile]] = [[]]
-    for file in files:
+    for file in (file for file in files if new_rows[file.hash]):
         pools[-1].append(file)
         if sum(new_rows[pooled.hash] for pooled in pools[-1]) >= FEWEST_ROWS:
             pools.append([])
     if left := listing(file.file for file in pools.pop()):
         log.info("%s will be tested once there are %d new rows", left, FEWEST_ROWS)
-    return pools
+    return pools, [file for file in files if not new_rows[file.hash]]
 
 
 def _examine(watching: Watcher, files: list[CheckedFile], earlier: list[Batch]) -> Tested | None:
