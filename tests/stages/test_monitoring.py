@@ -94,6 +94,19 @@ def test_a_file_of_corrections_is_no_part_of_the_next_batch(trained):
     assert (alert["kind"], alert["files"]) == ("drift", ["wed.csv"])
 
 
+@pytest.mark.parametrize(("rows", "shift"), [(32, 2.2), (400, 1.7)])
+def test_a_shift_at_the_edge_of_what_shows_is_one_incident_until_it_ends(site, rows, shift):
+    site.add(lots(2000), id="lot").run("monitor")
+    for number in range(10, 40):
+        site.drop(f"{number}.csv", unlabelled(number, rows).eval(f"flow = flow + {shift}"))
+    site.run("monitor")
+    assert [alert.state for alert in Monitoring.load(site.table.monitoring).alerts] == ["open"]
+
+    for number in range(40, 54):
+        site.drop(f"{number}.csv", unlabelled(number, rows))
+    assert site.run("monitor")["alerts"] == []
+
+
 def test_a_side_table_in_other_units_is_drift(site):
     rng = np.random.default_rng(0)
     wafers = pd.DataFrame({"lot": later(2000, 0)["lot"], "depth": rng.normal(9, 1, 2000).round(2)})

@@ -7,7 +7,7 @@ from pathlib import Path
 from rarecast.drift.detection import Drift, Finding
 from rarecast.errors import DataError, SettingsError, counted, listing, suggestion
 from rarecast.registry.history import History
-from rarecast.stages.input_drift import Tested, Watcher, watcher
+from rarecast.stages.input_drift import WINDOW_ROWS, Tested, Watcher, watcher
 from rarecast.store.alerts import (
     QUIET_BATCHES_TO_RESOLVE,
     Alert,
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 _COLUMNS_DESCRIBED = 3
 # The share of the scores' variance above which a column is worth a mention.
 _MATTERS = 0.01
+# Any batch shows a shift of this size.
+_GROSS = 0.5
 
 
 def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> None:
@@ -34,12 +36,15 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
     suspects = [f.column for f in test.drift.findings if f.suspect and not f.drifted]
     going_on = []
     for alert in monitoring.unresolved("drift"):
-        if set(alert.columns).isdisjoint([*drifted, *suspects]):
+        if set(alert.columns).isdisjoint(test.moving):
             alert.quiet_batches += 1
-            if alert.quiet_batches >= QUIET_BATCHES_TO_RESOLVE:
+            alert.quiet_rows += test.batch.rows
+            would_show = alert.quiet_rows >= WINDOW_ROWS or not alert.is_slight
+            if alert.quiet_batches >= QUIET_BATCHES_TO_RESOLVE and would_show:
                 alert.resolve()
         else:
-            alert.quiet_batches, alert.files = 0, list(dict.fromkeys([*alert.files, *names]))
+            alert.quiet_batches = alert.quiet_rows = 0
+            alert.files = list(dict.fromkeys([*alert.files, *names]))
             going_on.append(alert)
 
     fresh = set(drifted).difference(*(alert.columns for alert in going_on))
@@ -56,6 +61,7 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
     own = fresh.union(incident.columns)
     findings = [finding for finding in test.drift.findings if finding.drifted]
     incident.columns = list(dict.fromkeys([*filter(own.__contains__, drifted), *incident.columns]))
+    incident.is_slight = all(f.effect < _GROSS for f in findings if f.column in own)
     incident.message = _message(incident, [f for f in findings if f.column in own], test)
     incident.report, incident.evidence = (
         None,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.drift.detection import FALSE_ALARM_RATE, FEWEST_ROWS, Drift, detect_drift
+from rarecast.drift.evidence import SMALLEST_EFFECT
 from rarecast.errors import listing
 from rarecast.registry.history import Card, History
 from rarecast.store.alerts import Batch, Monitoring
@@ -21,7 +22,9 @@ from rarecast.workspace.records import now
 log = logging.getLogger(__name__)
 
 # A smaller batch is also tested with the quiet ones before it, which shows a slighter change.
-_WINDOW_ROWS = 200
+WINDOW_ROWS = 200
+# A sure shift of this size starts no incident, but is too near to one that does to end it.
+_LINGERING = SMALLEST_EFFECT * 2 / 3
 # Of a backlog, older batches say nothing about today.
 _MOST_BATCHES = 30
 
@@ -31,6 +34,7 @@ class Tested:
     files: list[CheckedFile]  # with any earlier ones that it took to show the drift
     batch: Batch
     drift: Drift
+    moving: set[str]  # the drifted columns, and those that came near to it
     version: int | None
     reliance: dict[str, float]
 
@@ -112,6 +116,7 @@ def examine_new_files(table: Table, monitoring: Monitoring) -> tuple[list[Tested
     if not (waiting := [file for file in with_rows[1:] if file.hash not in judged]):
         return [], []
     tests, earlier = [], list(monitoring.batches)
+    drifting = {c for a in monitoring.unresolved("drift") if a.state == "open" for c in a.columns}
     with opened(table) as store:
         watching = watcher(table, store, monitoring, History.load(table.history).champion)
         pools, without_rows = _pooled(store, waiting)
@@ -119,7 +124,8 @@ def examine_new_files(table: Table, monitoring: Monitoring) -> tuple[list[Tested
             if found := _examine(watching, files, earlier):
                 tests.append(found)
                 earlier.append(found.batch)
-                if found.drift.alert:
+                drifting.update(found.drift.columns)
+                if not drifting.isdisjoint(found.moving):
                     watching.suspect_files.update(file.file for file in found.files)
     return tests, [file.hash for files in (without_rows, *pools) for file in files]
 
@@ -145,7 +151,7 @@ def _examine(watching: Watcher, files: list[CheckedFile], earlier: list[Batch]) 
     rows = int(watching.new_rows(files).sum())
     hashes, pooled = set[str](), rows
     for batch in takewhile(lambda batch: not batch.columns, reversed(earlier)):
-        if pooled >= _WINDOW_ROWS or batch.rows >= _WINDOW_ROWS:
+        if pooled >= WINDOW_ROWS or batch.rows >= WINDOW_ROWS:
             break
         hashes, pooled = hashes | set(batch.hashes), pooled + batch.rows
     before = [file for file in watching.store.rows.log.files if file.hash in hashes]
@@ -153,14 +159,14 @@ def _examine(watching: Watcher, files: list[CheckedFile], earlier: list[Batch]) 
     rate = FALSE_ALARM_RATE / (2 if before else 1)
     if (drift := watching.test(files, rate)) is None:
         return None
-    shown_by = files
-    if (
-        before
-        and not drift.alert
-        and (wider := watching.test(before + files, rate))
-        and wider.alert
-    ):
-        drift, shown_by = wider, before + files
+    shown_by, findings = files, list(drift.findings)
+    if before and not drift.alert and (wider := watching.test(before + files, rate)):
+        findings += wider.findings
+        if wider.alert:
+            drift, shown_by = wider, before + files
+    moving = {
+        f.column for f in findings if f.suspect or (f.p_value <= rate and f.effect >= _LINGERING)
+    }
     batch = Batch(
         files=[file.file for file in files],
         hashes=[file.hash for file in files],
@@ -169,4 +175,4 @@ def _examine(watching: Watcher, files: list[CheckedFile], earlier: list[Batch]) 
         columns=drift.columns,
         largest_shift=max((finding.effect for finding in drift.findings), default=0),
     )
-    return Tested(shown_by, batch, drift, watching.version, watching.reliance)
+    return Tested(shown_by, batch, drift, moving, watching.version, watching.reliance)

@@ -47,6 +47,8 @@ class Alert(BaseModel):
     resolved_at: str | None = None
     subject: str = ""  # the file's hash, or the feed, version or job, that it is about
     quiet_batches: int = 0
+    quiet_rows: int = 0
+    is_slight: bool = False  # so that a few small batches could well miss it
     suspects: list[str] = []  # columns that moved with it, short of an alert
     evidence: Evidence | None = None
     sent_to: list[str] = []  # Airflow connections
