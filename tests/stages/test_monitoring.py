@@ -107,6 +107,17 @@ def test_a_shift_at_the_edge_of_what_shows_is_one_incident_until_it_ends(site, r
     assert site.run("monitor")["alerts"] == []
 
 
+def test_a_sensor_that_sticks_is_news_even_if_its_shift_was_acknowledged(trained):
+    watch(trained, "1.csv", unlabelled(1).eval("flow = flow + 10"))
+    acknowledge(trained.workspace, "lots-1")
+
+    (alert,) = watch(trained, "2.csv", unlabelled(2).assign(flow=55.0))["alerts"]
+    assert "'flow' holds one value" in alert["message"]
+
+    acknowledge(trained.workspace, alert["id"])
+    assert watch(trained, "3.csv", unlabelled(3).assign(flow=55.0))["alerts"] == []
+
+
 def test_a_side_table_in_other_units_is_drift(site):
     rng = np.random.default_rng(0)
     wafers = pd.DataFrame({"lot": later(2000, 0)["lot"], "depth": rng.normal(9, 1, 2000).round(2)})

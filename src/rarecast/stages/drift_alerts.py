@@ -28,6 +28,7 @@ _COLUMNS_DESCRIBED = 3
 _MATTERS = 0.01
 # Any batch shows a shift of this size.
 _GROSS = 0.5
+_STOPPED = ("dead", "stuck")
 
 
 def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> None:
@@ -48,16 +49,22 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
             going_on.append(alert)
 
     fresh = set(drifted).difference(*(alert.columns for alert in going_on))
+    # A sensor that had shifted and now stops is news.
+    stopped = {f.column for f in test.drift.findings if f.drifted and f.change in _STOPPED}
+    stopped = stopped.difference(*(alert.stopped for alert in going_on))
+    fresh |= stopped
     if not fresh:
         said = "%s has drifted as an earlier alert describes" if drifted else "no drift in %s"
         log.info(said, listing(test.batch.files))
         return
     # What was acknowledged covers no further column, unless that was moving from the start.
-    incident = next((a for a in going_on if a.state == "open" or fresh <= set(a.suspects)), None)
+    covering = (a for a in going_on if a.state == "open" or fresh <= set(a.suspects) - stopped)
+    incident = next(covering, None)
     if incident is None:
         incident = monitoring.raise_alert(table.name, "drift", "")
         incident.files, incident.since = names, test.files[0].admission.at
         incident.suspects = suspects
+    incident.stopped += sorted(stopped)
     own = fresh.union(incident.columns)
     findings = [finding for finding in test.drift.findings if finding.drifted]
     incident.columns = list(dict.fromkeys([*filter(own.__contains__, drifted), *incident.columns]))

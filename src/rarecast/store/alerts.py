@@ -50,6 +50,7 @@ class Alert(BaseModel):
     quiet_rows: int = 0
     is_slight: bool = False  # so that a few small batches could well miss it
     suspects: list[str] = []  # columns that moved with it, short of an alert
+    stopped: list[str] = []  # those of its columns that have been dead or stuck
     evidence: Evidence | None = None
     sent_to: list[str] = []  # Airflow connections
 
