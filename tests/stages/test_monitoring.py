@@ -118,6 +118,15 @@ def test_a_sensor_that_sticks_is_news_even_if_its_shift_was_acknowledged(trained
     assert watch(trained, "3.csv", unlabelled(3).assign(flow=55.0))["alerts"] == []
 
 
+def test_drift_leaves_with_its_file_and_comes_back_with_it(trained):
+    shifted = unlabelled(1).eval("flow = flow + 10")
+    watch(trained, "1.csv", shifted)
+
+    (trained.table.data / "1.csv").unlink()
+    assert kinds(watch(trained)) == ["removed"]
+    assert kinds(watch(trained, "1.csv", shifted)) == ["drift"]
+
+
 def test_a_side_table_in_other_units_is_drift(site):
     rng = np.random.default_rng(0)
     wafers = pd.DataFrame({"lot": later(2000, 0)["lot"], "depth": rng.normal(9, 1, 2000).round(2)})

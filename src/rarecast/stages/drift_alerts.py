@@ -34,6 +34,7 @@ _STOPPED = ("dead", "stuck")
 def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> None:
     monitoring.batches.append(test.batch)
     drifted, names = test.drift.columns, [file.file for file in test.files]
+    hashes = [file.hash for file in test.files]
     suspects = [f.column for f in test.drift.findings if f.suspect and not f.drifted]
     going_on = []
     for alert in monitoring.unresolved("drift"):
@@ -46,6 +47,7 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
         else:
             alert.quiet_batches = alert.quiet_rows = 0
             alert.files = list(dict.fromkeys([*alert.files, *names]))
+            alert.hashes = list(dict.fromkeys([*alert.hashes, *hashes]))
             going_on.append(alert)
 
     fresh = set(drifted).difference(*(alert.columns for alert in going_on))
@@ -63,7 +65,7 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
     if incident is None:
         incident = monitoring.raise_alert(table.name, "drift", "")
         incident.files, incident.since = names, test.files[0].admission.at
-        incident.suspects = suspects
+        incident.suspects, incident.hashes = suspects, hashes
     incident.stopped += sorted(stopped)
     own = fresh.union(incident.columns)
     findings = [finding for finding in test.drift.findings if finding.drifted]
@@ -73,13 +75,22 @@ def keep_drift_alerts(table: Table, monitoring: Monitoring, test: Tested) -> Non
     incident.report, incident.evidence = (
         None,
         Evidence(
-            hashes=[file.hash for file in test.files],
+            hashes=hashes,
             version=test.version,
             tested=test.drift.tested,
             findings=[asdict(finding) for finding in test.drift.findings[: len(findings) + 1]],
         ),
     )
     log.info("alert %s: %s", incident.id, incident.message)
+
+
+def resolve_withdrawn(monitoring: Monitoring, files: list[CheckedFile]) -> None:
+    """An incident ends with the last of its files. One that is put back is tested again."""
+    stored = {file.hash for file in files if file.refusal is None}
+    for alert in monitoring.unresolved("drift"):
+        if (gone := set(alert.hashes)) and stored.isdisjoint(gone):
+            alert.resolve()
+            monitoring.judged = [content for content in monitoring.judged if content not in gone]
 
 
 def _message(alert: Alert, findings: list[Finding], test: Tested) -> str:

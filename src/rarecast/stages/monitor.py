@@ -1,6 +1,6 @@
 """Tests each new batch for drift, and keeps the table's alerts true."""
 
-from rarecast.stages.drift_alerts import draw_missing_pages, keep_drift_alerts
+from rarecast.stages.drift_alerts import draw_missing_pages, keep_drift_alerts, resolve_withdrawn
 from rarecast.stages.file_alerts import keep_file_alerts
 from rarecast.stages.input_drift import examine_new_files
 from rarecast.stages.silence import silent_feeds
@@ -15,6 +15,8 @@ def monitor(table: Table) -> None:
         monitoring.judged += passed
         for test in tests:
             keep_drift_alerts(table, monitoring, test)
-        keep_file_alerts(table, monitoring, checked_files(table))
+        files = checked_files(table)
+        resolve_withdrawn(monitoring, files)
+        keep_file_alerts(table, monitoring, files)
         monitoring.keep(table.name, "silence", silent_feeds(table))
     draw_missing_pages(table)

@@ -38,6 +38,7 @@ class Alert(BaseModel):
     consequence: str = ""  # what the same incident has done to the scores
     columns: list[str] = []
     files: list[str] = []
+    hashes: list[str] = []  # of a drift alert's files, whose names may be used again
     report: str | None = None
     state: Literal["open", "acknowledged", "resolved"] = "open"
     raised_at: str
