@@ -154,6 +154,19 @@ def test_scores_that_move_with_no_column_to_blame_raise_their_own_alert(trained)
     assert status["alerts"] == []
 
 
+def test_scores_raise_no_alert_of_their_own_before_or_after_the_drift_behind_them(trained):
+    trained.drop("1.csv", unlabelled(1, 200).eval("heat = heat + 2"))
+    # A night may score a file that a watch has taken in and not yet tested.
+    for stage in ("validate", "score"):
+        run_stage(stage, trained.table)
+    assert kinds(watch(trained)) == ["drift"]
+
+    # These are too few to fill the scores' window.
+    for number in (2, 3, 4):
+        trained.drop(f"{number}.csv", unlabelled(number, 30))
+    assert kinds(watch(trained)) == []
+
+
 def test_late_labels_measure_the_champion_and_corrections_are_no_sample(trained):
     rows = later(500)
     watch(trained, "1.csv", rows.drop(columns="failed"))

@@ -146,8 +146,22 @@ def _held_out(table: Table, version: int) -> pd.DataFrame | None:
     return rows.assign(flag=rows["risk"] >= Card.of(table.model(version)).threshold)
 
 
+def _unexplained(live: _Live, outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
+    """Without files whose inputs are yet to be tested, or whose drift is over.
+
+    Their scores would raise a second alert for one incident, before it or after it.
+    """
+    monitoring = Monitoring.load(live.table.monitoring)
+    first = [file.hash for file in live.store.rows.log.files if not file.labels_only][:1]
+    over = [alert.hashes for alert in monitoring.alerts if alert.state == "resolved"]
+    going_on = [alert.hashes for alert in monitoring.unresolved("drift")]
+    fit = {*first, *monitoring.judged}.difference(*over).union(*going_on)
+    return {name: outcome for name, outcome in outcomes.items() if live.entries[name].hash in fit}
+
+
 def _score_drift(live: _Live, found: Performance, version: int) -> _Sign | None:
     outcomes = {name: o for name, o in found.outcomes.items() if o.version == version and o.rows}
+    outcomes = _unexplained(live, outcomes)
     if not outcomes or (held := _held_out(live.table, version)) is None:
         return None
     wanted = _FLAGS_IN_A_WINDOW * len(held) / max(held["flag"].sum(), 1)
