@@ -260,6 +260,9 @@ def test_drift_asks_for_retraining_once_a_cooldown_and_again_on_a_retry(trained)
     assert not asks("after the night", 20)
     assert History.load(trained.table.history).champion == 1
 
+    watch(trained, "labels.csv", later(100, 2000)[["lot", "failed"]])
+    assert asks("with their labels", 21)
+
 
 def test_files_that_come_during_training_are_not_taken_as_learned(trained):
     trained.drop("1.csv", later(200))

@@ -11,13 +11,14 @@ ANSWER_WITHIN = timedelta(days=7)
 
 
 def request_retraining(table: Table, run: str, when: datetime, cooldown: timedelta) -> list[Alert]:
-    """The alerts that call for it: those with files that no training has had yet."""
+    """The alerts that call for it: those with files or late labels that no training has had."""
     trained = set(Contents.load(table.contents).hashes)
     unseen = [file for file in Checked.load(table.checked).accepted if file.hash not in trained]
     names = {file.file for file in unseen}
     with changing_alerts(table) as monitoring:
         alerts = [*monitoring.unresolved("drift"), *monitoring.unresolved("score_drift")]
-        alerts = [alert for alert in alerts if not names.isdisjoint(alert.files)]
+        if not any(file.labels_only for file in unseen):
+            alerts = [alert for alert in alerts if not names.isdisjoint(alert.files)]
         if any(file.has_labels for file in unseen):
             alerts += monitoring.unresolved("performance")
         request = Request(at=when.isoformat(), run=run)
