@@ -206,10 +206,11 @@ WEEKDAYS = [day for day in range(28) if day % 7 < 5]
     [
         (days(0, 1, 2, 3), None),
         (days(0, 0.01, 0.02, 0.03, 0.04, 0.05), None),
-        (days(0, 1, 2, 3, 4), 36),
+        (days(*WEEKDAYS[:5]), None),
+        (days(*range(8)), 36),
         (days(*WEEKDAYS), 108),
         (days(*range(10), *range(20, 30)), 36),
-        (days(*(hour / 24 for hour in range(100))), 3),
+        (days(*(hour / 24 for hour in range(200))), 3),
         (days(0, 30, 60, 90, 120, 150), 1080),
     ],
 )

@@ -11,8 +11,8 @@ from rarecast.workspace.routine import OFF, duration
 
 _ROWS, _LABELS = "rows", "late labels"
 _FEWEST_DELIVERIES = 5
-# Files that a person tries out in one sitting are no feed.
-_SHORTEST_RECORD = timedelta(days=3)
+# Until a feed has been through a weekend, nothing says whether it pauses for one.
+_SHORTEST_RECORD = timedelta(days=7)
 _REMEMBERED = timedelta(days=100)
 _SHORTEST_SILENCE = timedelta(hours=3)
 
