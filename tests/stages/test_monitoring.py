@@ -294,6 +294,8 @@ def test_a_report_is_drawn_on_request_and_raises_nothing(trained):
         ("schedule: nightly", "is no schedule"),
         ('watch: "0 0 31 2 *"', "is no schedule"),
         ("cooldown: 6", "needs a unit"),
+        ("time_limit: 9999999999d", "too long"),
+        ("cooldown: 2024-02-30", "not valid YAML"),
         ("schedule_timezone: Europe/Berlim", "Europe/Berlin"),
     ],
 )

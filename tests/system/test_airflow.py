@@ -12,6 +12,7 @@ from receivers import receivers
 from support import kinds, later, lots, shell
 
 from rarecast.airflow.markdown import as_note, as_text
+from rarecast.registry.history import History
 
 ODD_NAME = "{{ 7 * 7 }} <!channel> <b>.csv"
 
@@ -122,6 +123,16 @@ def test_each_table_has_its_own_schedule_and_a_broken_file_harms_no_other(site, 
         "nightly_absent": ["0 2 * * *", "UTC", 2],
         "watch_absent": ["0 * * * *", "UTC", 2],
     }
+
+
+def test_a_broken_file_keeps_the_request_for_approval(trained, tmp_path):
+    history = History.load(trained.table.history)
+    waiting = history.decisions[-1].model_copy(update={"outcome": "waiting", "version": 2})
+    history.decisions.append(waiting)
+    history.save(trained.table.history)
+    trained.set("approval: true\nwatch: hourly")
+
+    assert "approve_lots" in trained.shell("python", "-c", DESCRIBE, AIRFLOW_HOME=str(tmp_path))
 
 
 @given(st.text("ab *_[]()<>&`\\!#|~\n:/@.w"))

@@ -1,5 +1,6 @@
 """A workspace's DAGs: nightly_<table>, watch_<table> and, with approval, approve_<table>."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from rarecast.airflow.notifying import report_failure
 from rarecast.airflow.tasks import Notify, RequestRetraining, Stage, drift_asset
 from rarecast.airflow.upkeep import Push, Tidy
 from rarecast.errors import RarecastError
+from rarecast.registry.history import History
 from rarecast.stages.running import WATCHING, stage_names
 from rarecast.workspace.paths import Table, Workspace
 from rarecast.workspace.routine import NIGHTLY, OFF, Routine, duration
@@ -45,9 +47,9 @@ class _Plan:
         try:
             content = read_yaml(table.settings)
             return cls(table, Routine.within(content), bool(content.get("approval")))
-        except RarecastError:
+        except (RarecastError, OSError):
             # Its first task meets the same mistake, and reports it as this table's alone.
-            return cls(table, Routine(), False)
+            return cls(table, Routine(), _has_candidate(table))
 
     def nightly(self, default: str) -> DAG:
         table, cron = self.table, self.routine.schedule or default
@@ -130,6 +132,13 @@ class _Plan:
             },
             tags=["rarecast", table.name],
         )
+
+
+def _has_candidate(table: Table) -> bool:
+    """A request for approval would go with its DAG, and not be made again for a week."""
+    with suppress(RarecastError, OSError):
+        return History.load(table.history).waiting is not None
+    return False
 
 
 def _placed(stage: str) -> dict[str, str]:

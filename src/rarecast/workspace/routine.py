@@ -14,6 +14,7 @@ from rarecast.workspace.yaml_files import read_yaml
 
 NIGHTLY = "0 2 * * *"
 OFF = "off"
+_LONGEST = "3650d"
 
 
 def duration(span: str) -> timedelta:
@@ -33,7 +34,8 @@ def _checked_cron(cron: str) -> str:
 def _checked_duration(span: str) -> str:
     if span.replace(".", "").isdigit():
         raise ValueError(f"{span!r} needs a unit, as in {span}h or {span}d.")
-    duration(span)
+    if span_length(span, of_dates=True) > span_length(_LONGEST, of_dates=True):
+        raise ValueError(f"{span!r} is too long. Write at most {_LONGEST}.")
     return span
 
 

@@ -24,7 +24,7 @@ def read_yaml(path: Path, kind: str = "safe") -> dict[str, Any]:
         content = _yaml(kind).load(path)
     except FileNotFoundError:
         raise SettingsError(f"{path} is missing. Restore it from git.") from None
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:  # The second is for a date such as 2024-02-30.
         raise SettingsError(f"{path.name} is not valid YAML. Mend it:\n{error}") from None
     if not isinstance(content, dict):
         raise SettingsError(f"{path.name} must hold `key: value` lines.")
