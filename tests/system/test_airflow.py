@@ -95,6 +95,28 @@ def test_a_run_with_more_news_than_a_note_holds_still_scores(trained, database):
     assert len(as_note("Accepted.", "_" * 2000)) <= 1000
 
 
+FAIL_AT_NIGHT = """
+from types import SimpleNamespace
+from rarecast.airflow.notifying import note_recovery, report_failure
+from rarecast.stages.status import open_alerts
+from rarecast.workspace.paths import Workspace
+table = Workspace.find().table("lots")
+task = SimpleNamespace(dag_id="nightly_lots", task_id="validate")
+report_failure(table, {"ti": task, "exception": RuntimeError()})
+for dag in ("watch_lots", "nightly_lots"):
+    note_recovery(table, dag, "validate")
+    print("open:", len(open_alerts(table)))
+"""
+
+
+def test_a_watch_that_passes_does_not_hide_a_night_that_fails(trained, tmp_path):
+    trained.set("notify: []")
+
+    printed = trained.shell("python", "-c", FAIL_AT_NIGHT, AIRFLOW_HOME=str(tmp_path))
+
+    assert re.findall(r"open: (\d)", printed) == ["1", "0"]
+
+
 DESCRIBE = """
 import json, runpy
 dags = {k: v for k, v in runpy.run_path("dags/nightly.py").items() if hasattr(v, "timetable")}

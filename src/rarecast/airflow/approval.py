@@ -76,7 +76,7 @@ class Approval(ApprovalOperator):
             task.update_dagrun_note(as_note(f"Nothing changed. {error}"))
             raise AirflowSkipException(str(error)) from None
         task.update_dagrun_note(as_note(f"Version {version}, by {by}: {decision.reason}"))
-        note_recovery(self.table, self.task_id)
+        note_recovery(self.table, self.dag_id, self.task_id)
 
 
 def _candidate(context: Context) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from rarecast.airflow.markdown import as_note
 from rarecast.errors import RarecastError, SettingsError, counted, listing
 from rarecast.stages.reporting import write_report
 from rarecast.stages.status import open_alerts
-from rarecast.store.alerts import Monitoring, changing_alerts
+from rarecast.store.alerts import Alert, Monitoring, changing_alerts
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
 from rarecast.workspace.routine import Routine
@@ -89,7 +89,9 @@ def report_failure(table: Table, context: Context) -> None:
     else:
         cause = "Its log in Airflow says why."
     message = f"The {task.task_id} task of {task.dag_id} failed. {cause}"
-    _keep_failure(table, task.task_id, message)
+    # The night and the watch run a stage by different means, but share settings and connections.
+    is_shared = isinstance(error, AirflowFailException) or task.task_id == "notify"
+    _keep_failure(table, task.task_id, message, [] if is_shared else [task.dag_id])
     with suppress(RarecastError):
         send_alerts(table, context)
     # Where the task was killed, this runs in the DAG processor, which can write no note.
@@ -97,19 +99,30 @@ def report_failure(table: Table, context: Context) -> None:
         task.update_dagrun_note(as_note(message))
 
 
-def note_recovery(table: Table, task_id: str) -> None:
-    if task_id in _failures(Monitoring.load(table.monitoring)):
-        _keep_failure(table, task_id, None)
-
-
-def _failures(monitoring: Monitoring) -> dict[str, str]:
-    return {alert.subject: alert.message for alert in monitoring.unresolved("failure")}
-
-
-def _keep_failure(table: Table, task_id: str, message: str | None) -> None:
+def note_recovery(table: Table, dag_id: str, task_id: str) -> None:
+    if _failure(Monitoring.load(table.monitoring), task_id) is None:
+        return
     with changing_alerts(table) as monitoring:
-        failures = _failures(monitoring) | {task_id: message}
-        monitoring.keep(table.name, "failure", {task: m for task, m in failures.items() if m})
+        if alert := _failure(monitoring, task_id):
+            alert.failing = [name for name in alert.failing if name != dag_id]
+            if not alert.failing:
+                alert.resolve()
+    _show(table)
+
+
+def _failure(monitoring: Monitoring, task_id: str) -> Alert | None:
+    return next((a for a in monitoring.unresolved("failure") if a.subject == task_id), None)
+
+
+def _keep_failure(table: Table, task_id: str, message: str, dag_ids: list[str]) -> None:
+    with changing_alerts(table) as monitoring:
+        alert = _failure(monitoring, task_id) or monitoring.raise_alert(table.name, "failure", "")
+        alert.subject, alert.message = task_id, message
+        alert.failing = sorted({*alert.failing, *dag_ids})
+    _show(table)
+
+
+def _show(table: Table) -> None:
     with suppress(RarecastError):  # The failure may be that the store cannot be read.
         write_report(table)
 

@@ -63,7 +63,7 @@ class TableTask(BaseOperator):
         except SettingsError as error:
             # No retry can mend a setting.
             raise AirflowFailException(str(error)) from None
-        note_recovery(self.table, self.task_id)
+        note_recovery(self.table, self.dag_id, self.task_id)
         if not worked:
             raise AirflowSkipException("Nothing new.")
 

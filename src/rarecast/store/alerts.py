@@ -53,6 +53,7 @@ class Alert(BaseModel):
     suspects: list[str] = []  # columns that moved with it, short of an alert
     stopped: list[str] = []  # those of its columns that have been dead or stuck
     evidence: Evidence | None = None
+    failing: list[str] = []  # the DAGs in which a task must pass again to end its failure
     sent_to: list[str] = []  # Airflow connections
 
     def resolve(self) -> None:
