@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from support import kinds, later, lots
+from support import kinds, later, lots, noise
 
 from rarecast.errors import SettingsError
 from rarecast.registry.history import History
@@ -140,18 +140,19 @@ def test_a_side_table_in_other_units_is_drift(site):
     assert [alert["columns"] for alert in alerts if alert["kind"] == "drift"] == [["depth"]]
 
 
-def test_scores_that_move_with_no_column_to_blame_raise_their_own_alert(trained):
-    rows = unlabelled(1, 1000)
-    # Too few rows move for an input's test, but the top of the scores is gone.
-    cool = rows[rows["heat"] < 1.1]
+def test_scores_that_move_with_no_column_to_blame_raise_their_own_alert(site):
+    def sensors(count, seed):
+        return noise(count, 0, seed, columns=16)[0]
 
-    status = watch(trained, "1.csv", cool)
-    assert "score_drift" in kinds(status) or "flags" in status["alerts"][0]["message"]
-    assert len(status["alerts"]) == 1
+    first = sensors(1500, 0)
+    site.add(first.assign(failed=(first.sum(axis=1) > 5).astype(int))).run()
 
-    for number in (3, 4, 5):
-        status = watch(trained, f"{number}.csv", unlabelled(number, 300))
-    assert status["alerts"] == []
+    # Each moves too little to matter, but all of them the same way.
+    status = watch(site, "1.csv", sensors(1000, 1) + 0.2)
+    assert kinds(status) == ["score_drift"]
+    assert "It dates from '1.csv'" in status["alerts"][0]["message"]
+
+    assert kinds(watch(site, "2.csv", sensors(1000, 2))) == []
 
 
 def test_scores_raise_no_alert_of_their_own_before_or_after_the_drift_behind_them(trained):
