@@ -67,7 +67,9 @@ x-rarecast: &rarecast
 
 x-worker: &worker
   <<: *rarecast
-  environment: *worker-settings
+  environment:
+    <<: *worker-settings
+    AIRFLOW__DATABASE__CHECK_MIGRATIONS: "false"
   depends_on:
     api-server: {condition: service_healthy}
     mlflow: {condition: service_healthy}

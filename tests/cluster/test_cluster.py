@@ -72,6 +72,9 @@ def put(store, key, rows):
 
 
 def training(stack):
+    for name, process in stack.running.items():
+        assert not process.poll(), stack.log(name)
+
     def is_training(process):
         try:
             return process.cmdline()[-3:-1] == ["stage", "train"] and process.cpu_times().user > 3

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from support import kinds, later, lots, noise
+from support import kinds, later, lots, noise, timed
 
 from rarecast.errors import SettingsError
 from rarecast.registry.history import History
@@ -311,3 +311,13 @@ def test_a_change_of_routine_retrains_nothing(trained):
     trained.set('schedule: "30 4 * * 1"\nwatch: false\nnotify: plant_chat').run("features")
 
     assert trained.table.recipe.read_text() == recipe
+
+
+def test_a_bad_day_like_earlier_ones_is_no_inverted_file(site):
+    def spell(rows, share):
+        return rows.assign(failed=(np.arange(len(rows)) % 10 < 10 * share).astype(int))
+
+    days = [spell(later(50, 50 * day), 0.8 if day % 5 == 0 else 0.1) for day in range(11)]
+    site.add(timed(pd.concat(days[:10])), id="lot", time="made").run("monitor")
+
+    assert site.take("bad-day.csv", timed(days[10]))["quarantined"] == []

@@ -23,4 +23,7 @@ def acknowledge(workspace: Workspace, alert_id: str, by: str | None = None) -> N
         if (alert := monitoring.find(alert_id)).state == "open":
             alert.state = "acknowledged"
             alert.acknowledged_by, alert.acknowledged_at = by or actor(), now()
+            # Someone has said that the file is meant to be gone, and nothing else would end this.
+            if alert.kind == "removed":
+                alert.resolve()
     write_report(table)

@@ -118,7 +118,14 @@ def draw_missing_pages(table: Table) -> None:
         with opened(table) as store:
             files = [file for file in store.rows.log.files if file.hash in evidence.hashes]
             watching = watcher(table, store, monitoring, evidence.version)
-            is_drawn = bool(files) and _draw(page, watching, files, drift)
+            try:
+                is_drawn = bool(files) and _draw(page, watching, files, drift)
+            except OSError:
+                raise
+            except Exception as error:
+                # The alert stands without its page, and new rows must still be scored.
+                log.info("Evidently could not draw %s (%s)", alert.id, type(error).__name__)
+                is_drawn = False
         with changing_alerts(table) as changed:
             changed.find(alert.id).report = table.shown(page) if is_drawn else None
             if not is_drawn:

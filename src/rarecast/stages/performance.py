@@ -10,7 +10,7 @@ from rarecast.drift import outputs
 from rarecast.drift.detection import FEWEST_ROWS
 from rarecast.errors import counted
 from rarecast.metrics.contest import FEWEST_EVENTS
-from rarecast.registry.history import HELD_OUT, Card
+from rarecast.registry.history import HELD_OUT, Card, History
 from rarecast.store.alerts import AlertKind, Monitoring, changing_alerts
 from rarecast.store.features import FeatureStore
 from rarecast.store.performance import Outcome, Performance
@@ -160,7 +160,14 @@ def _unexplained(live: _Live, outcomes: dict[str, Outcome]) -> dict[str, Outcome
 
 
 def _score_drift(live: _Live, found: Performance, version: int) -> _Sign | None:
-    outcomes = {name: o for name, o in found.outcomes.items() if o.version == version and o.rows}
+    # What it scored in an earlier reign, before a rollback restored it, is no news.
+    crowning = History.load(live.table.history).crowning
+    outcomes = {
+        name: outcome
+        for name, outcome in found.outcomes.items()
+        if outcome.version == version and outcome.rows
+        if crowning is None or outcome.scored_at >= crowning.decided_at
+    }
     outcomes = _unexplained(live, outcomes)
     if not outcomes or (held := _held_out(live.table, version)) is None:
         return None

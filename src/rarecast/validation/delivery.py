@@ -186,7 +186,10 @@ def _inversion(
     flipped = (events == 1 - before).sum() >= max(
         0.9 * compared, _FEWEST_IN_LABEL_FILE, stored.count() / 2
     )
-    if not (flipped or (usual < 0.4 and mostly_events and mirrors)):
+    # Where events come in spells, a file may be no worse than some stored stretch has been.
+    worst = stored.dropna().rolling(max(count, 1)).mean().max() if settings.time else np.nan
+    is_a_spell = 0.5 < worst < 1 and worst + 0.1 >= 1 - normal / max(count, 1)
+    if not (flipped or (usual < 0.4 and mostly_events and mirrors and not is_a_spell)):
         return []
     return [
         f"Its labels look inverted: {count - normal:,} of {count:,} are events, against "
