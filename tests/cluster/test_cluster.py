@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 
+import httpx
 import pandas as pd
 import psutil
 import pytest
@@ -148,7 +149,7 @@ def test_a_laptops_workspace_moves_to_the_cluster_and_survives_a_dead_worker(sit
     )
     assert "['1', '2']" in shell(site.root, "python", "-c", load, **worker)
     assert len(pd.read_csv(site.root / "out.csv")) == 1700
-    assert airflow.client.get(worker["MLFLOW_TRACKING_URI"]).status_code == 401
+    assert httpx.get(worker["MLFLOW_TRACKING_URI"], trust_env=False).status_code == 401
     assert "FAULT" not in shell(site.root, "rarecast", "doctor", **worker)
 
     subprocess.run(
