@@ -13,6 +13,7 @@ setup: .venv/installed
 	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt uv torch
 	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --compile-bytecode \
 		--constraint constraints.txt --editable ".[dev]"
+	"$(BIN)/python" -m compileall -q src
 	@touch $@
 
 run: setup

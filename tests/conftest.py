@@ -6,9 +6,10 @@ from hypothesis import HealthCheck, settings
 from support import Site, lots
 
 from rarecast.workspace.scaffold import commit_workspace, create_workspace
-from rarecast.workspace.tools import TELEMETRY_OFF
+from rarecast.workspace.tools import TELEMETRY_OFF, collect_garbage_seldom
 
 os.environ.update(TELEMETRY_OFF)
+collect_garbage_seldom()
 # A developer's own registry must get no test models.
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 

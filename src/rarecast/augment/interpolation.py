@@ -1,7 +1,8 @@
 """SMOTE and ADASYN, from imbalanced-learn."""
 
+from typing import Any
+
 import numpy as np
-from imblearn.over_sampling import ADASYN, SMOTE
 
 from rarecast.augment.space import Space
 from rarecast.augment.task import IneligibleError, Task
@@ -11,6 +12,9 @@ NEIGHBOURS = 5
 
 
 def smote(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
+    # Loaded late, since all that scores a model imports this module.
+    from imblearn.over_sampling import SMOTE
+
     # SMOTE never looks at normal rows, but wants to be shown that there is another class.
     return [
         _new_rows(SMOTE(k_neighbors=_neighbours(task)), task, task.normals[:1], compute.seed)
@@ -19,6 +23,8 @@ def smote(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
 
 
 def adasyn(tasks: list[Task], compute: Compute) -> list[np.ndarray]:
+    from imblearn.over_sampling import ADASYN
+
     try:
         return [
             _new_rows(ADASYN(n_neighbors=_neighbours(task)), task, task.normals, compute.seed)
@@ -35,7 +41,7 @@ def _neighbours(task: Task) -> int:
     return min(NEIGHBOURS, len(task.events) - 1)
 
 
-def _new_rows(sampler: SMOTE | ADASYN, task: Task, normals: np.ndarray, seed: int) -> np.ndarray:
+def _new_rows(sampler: Any, task: Task, normals: np.ndarray, seed: int) -> np.ndarray:
     # ADASYN rounds each event's share, and may round them all to nothing. A surplus of one row
     # for each event covers that, and a random cut brings every method to the same count.
     wanted = 2 * len(task.events) + task.n_rows

@@ -1,5 +1,7 @@
 """The `rarecast` command. Each command imports what it needs, so that help is instant."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -8,7 +10,7 @@ import typer
 
 from rarecast.cli import files, inspecting, models, starting, synthetic, upkeep, working
 from rarecast.errors import RarecastError, explained
-from rarecast.workspace.tools import TELEMETRY_OFF
+from rarecast.workspace.tools import TELEMETRY_OFF, collect_garbage_seldom
 
 app = typer.Typer(
     help="Keep a rare-event model honest and current. Start with `rarecast init DIR --demo`.",
@@ -25,6 +27,7 @@ app.add_typer(starting.demo, name="demo")
 
 def main() -> None:
     os.environ.update(TELEMETRY_OFF)
+    collect_garbage_seldom()
     progress = logging.getLogger("rarecast")
     progress.addHandler(logging.StreamHandler())
     progress.setLevel(logging.INFO)

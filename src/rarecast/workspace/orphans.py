@@ -1,17 +1,18 @@
 """A stage ends with the job that started it. Left running, it would write over the rerun."""
 
 import os
+import re
 import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from rarecast.workspace.tools import RUNNER
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+_DVC = re.compile(r"(^|/|workspace\.)dvc$")
 
 
 def end_with_callers() -> None:
@@ -23,9 +24,7 @@ def end_with_callers() -> None:
         if RUNNER in os.environ and not callers:
             sys.exit("The job that asked for this stage has died.")
         # DVC starts a stage through a shell, which may or may not have stayed.
-        callers += [
-            one for one in ancestors[:2] if "dvc" in [Path(word).name for word in one.cmdline()[:3]]
-        ]
+        callers += [one for one in ancestors[:2] if any(map(_DVC.search, one.cmdline()[:3]))]
     if callers:
         threading.Thread(target=_watch, args=(callers,), daemon=True).start()
 

@@ -1,5 +1,7 @@
 """Calls to DVC and git, in the environment that rarecast itself runs in."""
 
+import atexit
+import gc
 import os
 import subprocess
 import sys
@@ -32,7 +34,7 @@ class UnexplainedError(StageError):
 
 def dvc(workspace: Workspace, *arguments: str, limit: timedelta | None = None) -> None:
     """The caller holds the locks that keep rarecast's other jobs from the same paths."""
-    command = ["dvc", "--wait-for-lock", *arguments]
+    command = ["rarecast.workspace.dvc", "--wait-for-lock", *arguments]
     try:
         _run(workspace, f"dvc {arguments[0]}", command, limit)
     except UnexplainedError:
@@ -45,6 +47,12 @@ def dvc(workspace: Workspace, *arguments: str, limit: timedelta | None = None) -
 
 def own_command(workspace: Workspace, *arguments: str, limit: timedelta | None = None) -> None:
     _run(workspace, f"rarecast {' '.join(arguments)}", ["rarecast", *arguments], limit)
+
+
+def collect_garbage_seldom() -> None:
+    """Or a third of a small job goes on the libraries' objects, as they load and at exit."""
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 def tool_settings() -> dict[str, str]:
