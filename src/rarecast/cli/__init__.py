@@ -1,7 +1,5 @@
 """The `rarecast` command. Each command imports what it needs, so that help is instant."""
 
-import atexit
-import gc
 import logging
 import os
 import sys
