@@ -32,15 +32,13 @@ def cost(root, *command, **environment):
     return spent() - before
 
 
-def fitting(table):
-    """The two learning stages in this process, once it has imported all that they need."""
-    times = []
-    for _ in range(2):
-        started = time.process_time()
-        for stage in ("augment", "train"):
-            run_stage(stage, table)
-        times.append(time.process_time() - started)
-    return min(times)
+def fitting(table, race):
+    """The night's two learning stages again, in this process, from the same standing choice."""
+    table.last_race.write_bytes(race)
+    started = time.process_time()
+    for stage in ("augment", "train"):
+        run_stage(stage, table)
+    return time.process_time() - started
 
 
 def main():
@@ -66,10 +64,10 @@ def main():
             today[today.nunique().idxmax()] += shift
             today.to_csv(table.data / f"{name}-today.csv", index=False)
 
+        fitting(table, b"")  # which loads the libraries
         deliver("stages")
         for stage in stage_names(table.workspace):
             board.note(f"{stage} alone", cost(root, "rarecast", "stage", stage, "t"))
-        board.note("of which fitting", fit := fitting(table))
         night = ("airflow", "dags", "test", "nightly_t")
         for name, command, shift in (
             ("dvc repro", ("dvc", "repro"), 0),
@@ -78,7 +76,10 @@ def main():
             ("Airflow, with drift", night, 1000),
         ):
             deliver(name, shift)
-            board.at_most(f"{name}, without fitting", cost(root, *command, **airflow) - fit, 30)
+            race = table.last_race.read_bytes()
+            whole, fit = cost(root, *command, **airflow), fitting(table, race)
+            board.at_most(f"{name}, without {fit:.1f} s of fitting", whole - fit, 30)
+        board.note("Airflow, nothing new", cost(root, *night, **airflow))
         board.note("rarecast run, nothing new", cost(root, "rarecast", "run"))
         board.note("rarecast watch, nothing new", cost(root, "rarecast", "watch"))
         deliver("watch")
