@@ -2,16 +2,21 @@
 
     RARECAST_DATA=... python benchmarks/night.py
 
-Each night has a labelled file and one to score. The last also has drift, and so Evidently's page.
+Each night has a labelled file and one to score. One also has drift, and so Evidently's page.
 Exits 1 if any costs 30 s.
 """
 
 import resource
+import socket
+import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline import run
+import httpx
+import psutil
+from pipeline import SCRIPTS, run
 from public_tables import load
 from scoreboard import Scoreboard
 
@@ -19,7 +24,7 @@ from rarecast.stages.dispatch import run_stage
 from rarecast.stages.running import stage_names
 from rarecast.workspace.paths import Workspace
 
-FIRST_ROWS, ROWS_A_FILE = 3000, 100
+FIRST_ROWS, ROWS_A_FILE = 3000, 80
 
 
 def cost(root, *command, **environment):
@@ -30,6 +35,40 @@ def cost(root, *command, **environment):
     before = spent()
     run(root, *command, **environment)
     return spent() - before
+
+
+@contextmanager
+def scheduler(root):
+    """Yields what a triggered night costs all of `rarecast up`'s processes, servers included."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [SCRIPTS / "rarecast", "up", "--port", str(port)]
+    up = psutil.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True)
+    try:
+        password = [up.stdout.readline() for _ in range(4)][-1].split()[-1]
+        api = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60)
+        login = api.post("/auth/token", json={"username": "admin", "password": password}).json()
+        api.headers["Authorization"] = f"Bearer {login['access_token']}"
+        runs = "/api/v2/dags/nightly_t/dagRuns"
+
+        def spent():
+            return sum(sum(one.cpu_times()[:4]) for one in up.children(recursive=True))
+
+        def finish():
+            while {run["state"] for run in api.get(runs).json().get("dag_runs", ())} != {"success"}:
+                time.sleep(3)
+
+        def night():
+            before = spent()
+            api.post(runs, json={"logical_date": None}).raise_for_status()
+            finish()
+            return spent() - before
+
+        finish()
+        yield night
+    finally:
+        up.terminate()
+        up.wait()
 
 
 def fitting(table, race):
@@ -51,12 +90,8 @@ def main():
         run(root, "rarecast", "add", "t", first, "--label", "label")
         run(root, "rarecast", "run")
         table = Workspace(root).table("t")
-        airflow = {
-            "AIRFLOW_HOME": str(root / "store" / "airflow"),
-            "AIRFLOW__CORE__DAGS_FOLDER": str(root / "dags"),
-            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-        }
-        run(root, "airflow", "db", "migrate", **airflow)
+        with table.settings.open("a") as settings:
+            settings.write("watch: off\n")
 
         def deliver(name, shift=0):
             next(files).to_csv(table.data / f"{name}-labelled.csv", index=False)
@@ -68,18 +103,21 @@ def main():
         deliver("stages")
         for stage in stage_names(table.workspace):
             board.note(f"{stage} alone", cost(root, "rarecast", "stage", stage, "t"))
-        night = ("airflow", "dags", "test", "nightly_t")
-        for name, command, shift in (
-            ("dvc repro", ("dvc", "repro"), 0),
-            ("rarecast run", ("rarecast", "run"), 0),
-            ("Airflow", night, 0),
-            ("Airflow, with drift", night, 1000),
-        ):
+
+        def measure(name, night, shift=0):
             deliver(name, shift)
             race = table.last_race.read_bytes()
-            whole, fit = cost(root, *command, **airflow), fitting(table, race)
+            whole, fit = night(), fitting(table, race)
             board.at_most(f"{name}, without {fit:.1f} s of fitting", whole - fit, 30)
-        board.note("Airflow, nothing new", cost(root, *night, **airflow))
+
+        measure("dvc repro", lambda: cost(root, "dvc", "repro"))
+        measure("rarecast run", lambda: cost(root, "rarecast", "run"))
+        with scheduler(root) as night:
+            measure("rarecast up", night)
+            measure("rarecast up, with drift", night, shift=1000)
+        once = ("airflow", "dags", "test", "nightly_t")
+        home = str(root / "store" / "airflow")
+        measure("airflow dags test", lambda: cost(root, *once, AIRFLOW_HOME=home))
         board.note("rarecast run, nothing new", cost(root, "rarecast", "run"))
         board.note("rarecast watch, nothing new", cost(root, "rarecast", "watch"))
         deliver("watch")
