@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tarfile
+from hashlib import md5
 
 import mlflow
 import pytest
@@ -10,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from support import Site, later, lots, registry_alias, scores, shell, with_new_cause
 
 from rarecast.errors import SettingsError
+from rarecast.files import write_json, write_text
 from rarecast.registry.history import Card, History
 from rarecast.stages import collecting
 from rarecast.stages.backing_up import back_up
@@ -18,6 +20,7 @@ from rarecast.stages.overruling import promote_by_hand, roll_back
 from rarecast.stages.tracing import trace
 from rarecast.workspace.receiving import cache_data
 from rarecast.workspace.tools import git
+from rarecast.workspace.yaml_files import read_yaml
 
 
 def test_gc_keeps_what_has_served_and_all_scores(trained, monkeypatch):
@@ -66,6 +69,52 @@ def test_gc_bounds_dvcs_listings_but_keeps_every_file_and_each_tags_data(trained
     assert len(cached("*.dir")) == 3
     assert cached("*") >= files
     assert fresh.exists()
+
+
+def cached_folder(site, number, names):
+    """A folder's listing and files, as DVC caches them. Returns its hash and their paths."""
+    cache = site.root / ".dvc" / "cache" / "files" / "md5"
+    entries = [{"md5": md5(name.encode()).hexdigest(), "relpath": name} for name in names]
+    hashes = [f"{number:032x}.dir", *(entry["md5"] for entry in entries)]
+    paths = [cache / content[:2] / content[2:] for content in hashes]
+    for path in paths:
+        write_json(path, entries)
+    return hashes[0], paths
+
+
+def test_gc_leaves_the_users_own_folders_and_committed_outputs_in_dvcs_cache(trained):
+    own = [cached_folder(trained, n, ["a.png", "b.png"][:n])[1][0] for n in (1, 2)]
+    outputs = []
+    for number in (3, 4):
+        content, paths = cached_folder(trained, number, [f"model-{number}"])
+        run = {"cmd": "env rarecast stage train lots", "outs": [{"path": "out", "md5": content}]}
+        write_json(trained.root / ".dvc" / "cache" / "runs" / "ab" / "abc" / str(number), run)
+        outputs.append(paths)
+        if number == 3:
+            write_json(trained.root / "dvc.lock", {"stages": {"train@lots": run}})
+    git(trained.workspace, "add", "dvc.lock")
+    git(trained.workspace, "-c", "user.name=me", "-c", "user.email=", "commit", "-m", "Keep it")
+    write_text(trained.root / "dvc.lock", "stages: {}")
+
+    sweep_caches(trained.workspace, Sweep(), days=90)
+
+    assert all(path.exists() for path in (*own, *outputs[0]))
+    assert not any(path.exists() for path in outputs[1])
+
+
+def test_gc_during_training_keeps_the_data_version_that_will_be_tagged(trained):
+    listings = []
+    for number, until in enumerate(("features", "validate", None), 1):
+        trained.drop(f"{number}.csv", later(10, 1000 * number))
+        cache_data(trained.workspace)
+        listings.append(read_yaml(trained.workspace.pointer)["outs"][0]["md5"])
+        if until:
+            trained.run(until)
+
+    sweep_caches(trained.workspace, Sweep(), days=90)
+
+    cache = trained.root / ".dvc" / "cache" / "files" / "md5"
+    assert [(cache / name[:2] / name[2:]).exists() for name in listings] == [True] * 3
 
 
 def test_a_backup_restores_elsewhere_with_nothing_lost_or_done_twice(trained, tmp_path):

@@ -1,6 +1,7 @@
 """Takes single things out of DVC's cache. `dvc gc` would take every table's history with them."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from dvc.repo import Repo
 
 from rarecast.files import read_json
 from rarecast.workspace.paths import Table, Workspace
-from rarecast.workspace.snapshots import committed_data_versions
+from rarecast.workspace.snapshots import named_objects
 from rarecast.workspace.yaml_files import read_yaml
 
 
@@ -45,10 +46,13 @@ class DvcCache:
             path.unlink(missing_ok=True)
 
     def past_outputs(self) -> set[Path]:
-        """Of the pure stages, but for those in dvc.lock."""
+        """Of the pure stages, but for those in dvc.lock, or in a commit's or an experiment's."""
+        if (named := self._named) is None:
+            return set()
         lock = self._workspace.root / "dvc.lock"
         stages = read_yaml(lock).get("stages", {}).values() if lock.exists() else ()
         in_use = {path for stage in stages for path in self._copies(stage)}
+        in_use |= self._outputs(lambda run: {o.get("md5") for o in run.get("outs", [])} <= named)
         outputs = [stage.get("outs") for stage in stages]
         past = self._outputs(
             lambda run: " rarecast stage " in str(run["cmd"]) and run.get("outs") not in outputs
@@ -60,20 +64,27 @@ class DvcCache:
 
         One stays if a commit names it, or if it is the last to name a file, for `forget` to find.
         """
-        named = committed_data_versions(self._workspace)
-        if named is None or not self._pointer.exists():
+        if (named := self._named) is None or not self._pointer.exists():
             return set()
         current = self._object(read_yaml(self._pointer)["outs"][0]["md5"])
         if not current.exists():
             return set()
-        kept, spare = {entry["md5"] for entry in read_json(current)}, set()
+        kept, spare = _entries(current), set()
+        sources = {path.name for path in self._workspace.root.glob("data/*")}
         others = set(self._objects.glob("*/*.dir")) - {current, *map(self._object, named)}
         for listing in sorted(others, key=lambda path: -path.stat().st_mtime):
-            files = {entry["md5"] for entry in read_json(listing)}
+            files = _entries(listing)
+            # The cache also has the folders that the user has given to DVC.
+            if not files or not all(name.partition("/")[0] in sources for name, _ in files):
+                continue
             if files <= kept:
                 spare.add(listing)
             kept |= files
         return spare
+
+    @cached_property
+    def _named(self) -> set[str] | None:
+        return named_objects(self._workspace)
 
     def _outputs(self, chosen: Callable[[dict[str, Any]], bool]) -> set[Path]:
         runs = {path: read_yaml(path) for path in self._runs.glob("*/*/*")}
@@ -87,3 +98,7 @@ class DvcCache:
 
     def _object(self, md5: str) -> Path:
         return self._objects / md5[:2] / md5[2:]
+
+
+def _entries(listing: Path) -> set[tuple[str, str]]:
+    return {(entry["relpath"], entry["md5"]) for entry in read_json(listing)}

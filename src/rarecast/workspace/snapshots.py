@@ -58,7 +58,22 @@ def untag_version(table: Table, version: int) -> None:
     git(table.workspace, "update-ref", "-d", f"refs/tags/{tag_name(table, version)}")
 
 
-def committed_data_versions(workspace: Workspace) -> set[str] | None:
-    """The listings that any commit or tag names; None if git cannot say."""
-    changes = git(workspace, "log", "--all", "--full-history", "-m", "-p", "--", "data.dvc")
-    return None if changes.returncode else set(re.findall(r"[0-9a-f]{32}\.dir", changes.stdout))
+def named_objects(workspace: Workspace) -> set[str] | None:
+    """The hashes in DVC's files, of any commit, tag or experiment, or of a tag that is to come.
+
+    None if git cannot say.
+    """
+    paths = ("--", "*.dvc", "*dvc.lock")
+    log = ["log", "--all", "--full-history", "-m", "-p", "--format=", "--text", "--no-textconv"]
+    changes = git(workspace, *log, *paths)
+    present = git(workspace, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *paths)
+    if changes.returncode or present.returncode:
+        return None
+    files = [workspace.root / name for name in present.stdout.split("\0")]
+    # While one table trains, data.dvc moves on with the other tables' files and the watch's.
+    files += workspace.store.glob("tables/*/data_version")
+    texts = [changes.stdout, *(p.read_text(errors="replace") for p in files if p.is_file())]
+    for snapshot in workspace.root.glob("build/*/snapshot"):
+        if (tree := snapshot.read_text(errors="replace")).isalnum():
+            texts.append(git(workspace, "cat-file", "blob", f"{tree}:data.dvc").stdout)
+    return set(re.findall(r"[0-9a-f]{32}(?:\.dir)?", "\n".join(texts)))
