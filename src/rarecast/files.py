@@ -29,6 +29,11 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def unfinished_writes(folder: Path) -> list[Path]:
+    """The scratch files of `atomic`: those in use, and those that a kill has left."""
+    return list(folder.rglob(f".{'[0-9a-f]' * 12}.tmp"))
+
+
 def _sync_folder(folder: Path) -> None:
     opened = os.open(folder, os.O_RDONLY)
     try:

@@ -117,6 +117,17 @@ def test_gc_during_training_keeps_the_data_version_that_will_be_tagged(trained):
     assert [(cache / name[:2] / name[2:]).exists() for name in listings] == [True] * 3
 
 
+def test_gc_trips_neither_on_a_write_that_finishes_nor_a_task_that_starts(site, monkeypatch):
+    monkeypatch.setattr(collecting, "unfinished_writes", lambda folder: [folder / ".renamed.tmp"])
+    logs = site.workspace.store / "airflow" / "logs"
+    write_text(logs / "dag_id=old" / "run_id=1" / "attempt=1.log", "Done.")
+    (logs / "dag_id=new" / "run_id=2").mkdir(parents=True)
+
+    sweep_caches(site.workspace, Sweep(), days=-1)
+
+    assert sorted(path.name for path in logs.rglob("*")) == ["dag_id=new", "run_id=2"]
+
+
 def test_a_backup_restores_elsewhere_with_nothing_lost_or_done_twice(trained, tmp_path):
     trained.drop("today.csv", later(40).drop(columns="failed").eval("flow = flow + 20"))
     before, scored = trained.run(), scores(trained, lots(20, seed=1))

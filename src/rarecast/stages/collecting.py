@@ -3,10 +3,12 @@
 import shutil
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from rarecast.files import unfinished_writes
 from rarecast.registry.history import History
 from rarecast.stages.reporting import write_report
 from rarecast.store.alerts import changing_alerts
@@ -43,14 +45,17 @@ def sweep_caches(workspace: Workspace, sweep: Sweep, days: float) -> None:
     folders = [
         workspace.root / name for name in ("store/tables", "data", "build", "reports", "inbox")
     ]
-    scratch = [path for folder in folders for path in folder.rglob(f".{'[0-9a-f]' * 12}.tmp")]
-    sweep.remove("unfinished write", _older(scratch, 1))
-    logs = [path for path in workspace.store.glob("*/logs/*/**/*.log") if path.is_file()]
-    sweep.remove("Airflow log", _older(logs, days))
-    if not sweep.dry_run:
-        for folder in sorted(workspace.store.glob("*/logs/*/**/"), reverse=True):
-            if not folder.is_symlink() and not any(folder.iterdir()):
-                folder.rmdir()
+    scratch = [path for folder in folders for path in unfinished_writes(folder)]
+    # Several tables' nights may end at once.
+    with locked(workspace, "gc"):
+        sweep.remove("unfinished write", _older(scratch, 1))
+        logs = [path for path in workspace.store.glob("*/logs/*/**/*.log") if path.is_file()]
+        sweep.remove("Airflow log", old_logs := _older(logs, days))
+        # Only their folders, since a task that is starting has an empty one too.
+        for folder in (folder for log in old_logs for folder in log.parents):
+            if not sweep.dry_run and len(folder.parts) > len(workspace.store.parts) + 2:
+                with suppress(OSError):
+                    folder.rmdir()
     with locked(workspace, "workspace"), dvc_paused(workspace):
         cache = DvcCache(workspace)
         sweep.remove("cached output", cache.past_outputs())
@@ -107,4 +112,9 @@ def _sweep_reports(table: Table, sweep: Sweep, before: str) -> None:
 
 def _older(paths: Iterable[Path], days: float) -> list[Path]:
     """By the time of the last change, as a copy that is being made may keep an old stamp."""
-    return [path for path in paths if time.time() - path.stat().st_ctime > days * _DAY]
+    old = []
+    for path in paths:
+        with suppress(FileNotFoundError):  # A write has finished since it was listed.
+            if time.time() - path.stat().st_ctime > days * _DAY:
+                old.append(path)
+    return old
