@@ -152,6 +152,18 @@ def test_a_backup_restores_elsewhere_with_nothing_lost_or_done_twice(trained, tm
     )
 
 
+def test_a_backup_holds_the_files_of_folders_that_are_links(site, tmp_path):
+    for name in ("data", ".dvc/cache"):
+        write_text((disk := tmp_path / "disk" / name) / "lots" / "1.csv", "lot\n1\n")
+        shutil.rmtree(site.root / name, ignore_errors=True)
+        (site.root / name).symlink_to(disk)
+
+    back_up(site.workspace, tmp_path / "all.tar")
+
+    with tarfile.open(tmp_path / "all.tar") as archive:
+        assert {"data/lots/1.csv", ".dvc/cache/lots/1.csv", ".dvc/config"} <= {*archive.getnames()}
+
+
 @pytest.mark.slow
 def test_a_past_model_is_made_again_on_a_fresh_clone(site, tmp_path):
     site.add(lots(600), id="lot")

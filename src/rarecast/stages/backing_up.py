@@ -18,7 +18,7 @@ _KEPT = (
 
 def back_up(workspace: Workspace, target: Path) -> None:
     """Training goes on meanwhile. Intake, scoring and promotion wait."""
-    if any(target.resolve().is_relative_to(workspace.root / name) for name in _KEPT):
+    if any(target.resolve().is_relative_to((workspace.root / name).resolve()) for name in _KEPT):
         raise SettingsError(f"{target} would be a part of its own backup. Name another folder.")
     tables = [table.name for table in workspace.tables()]
     sides = sorted({path.name for path in workspace.store.glob("tables/*")}.difference(tables))
@@ -33,7 +33,15 @@ def back_up(workspace: Workspace, target: Path) -> None:
         scratch.touch(0o600)
         with tarfile.open(scratch, "w:gz" if target.suffix in (".gz", ".tgz") else "w") as archive:
             for name in (name for name in _KEPT if (workspace.root / name).exists()):
-                archive.add(workspace.root / name, name, filter=_lasting)
+                _add(archive, workspace.root, name)
+
+
+def _add(archive: tarfile.TarFile, root: Path, name: str) -> None:
+    """data/ or DVC's cache may be a link to a larger disk, and a link is no backup."""
+    path = (root / name).resolve()
+    archive.add(path, name, recursive=name != ".dvc", filter=_lasting)
+    for inner in sorted(path.iterdir()) if name == ".dvc" else ():
+        _add(archive, root, f"{name}/{inner.name}")
 
 
 def _lasting(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
