@@ -2,7 +2,9 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from support import kinds, later, lots
 
 from rarecast.errors import SettingsError
 from rarecast.pulling.progress import Progress
-from rarecast.pulling.queries import _new_rows
+from rarecast.pulling.queries import _hash, _new_rows, _window_start
 from rarecast.stages.inbox import empty_inbox
 from rarecast.stages.pull import pull
 from rarecast.workspace.origins import Origin
@@ -125,3 +127,39 @@ def test_rows_no_later_than_the_lookback_come_exactly_once(commits):
                 got, mark = got + list(zip(*new.to_pydict().values(), strict=True)), reached
 
     assert sorted(got) == sorted(sent)
+
+
+def pulled_in_turn(*commits):
+    """The values that a pull after each commit brings."""
+    origin, mark, got = Origin(sql="SELECT * FROM t", watermark="at", connection="db"), {}, []
+    with sqlalchemy.create_engine("sqlite://").connect() as connection:
+        connection.exec_driver_sql("CREATE TABLE t (at)")
+        for commit in commits:
+            for value in commit:
+                connection.exec_driver_sql("INSERT INTO t VALUES (?)", (value,))
+            new, reached = _new_rows(connection, origin, mark)
+            got.append(new["at"].to_pylist() if new else [])
+            mark = reached if new else mark
+    return got
+
+
+@pytest.mark.parametrize(
+    "commits",
+    [
+        [[], [1], []],
+        [["2024-01-02 10:00", "2099-01-01 00:00"], ["2024-01-03 10:00"], []],
+        [["2099-01-01 00:00"], [str(datetime.now())], []],
+    ],
+    ids=["no rows yet", "a far-future row in a feed that lags", "only a far-future row"],
+)
+def test_each_commit_is_pulled_as_it_was_made(commits):
+    assert pulled_in_turn(*commits) == commits
+
+
+def test_the_lookback_holds_for_dates_and_when_the_clocks_change():
+    assert _window_start(date(2024, 1, 2), None) == date(2024, 1, 1)
+    for change in (datetime(2024, 3, 31, 1, 30), datetime(2024, 10, 27, 1, 30)):
+        top = change.replace(tzinfo=UTC)
+        local = top.astimezone(ZoneInfo("Europe/Berlin"))
+        assert top - _window_start(local, None) == timedelta(hours=1)
+        assert _hash([local, memoryview(b"1")]) == _hash([top, b"1"])

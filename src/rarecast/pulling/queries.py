@@ -6,10 +6,12 @@ and knows the rows that it has had by their hashes.
 
 import hashlib
 import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -88,14 +90,19 @@ def _new_rows(
 
     column: Any = sqlalchemy.column(origin.watermark)
     place = names.index(origin.watermark)
-    top = connection.scalar(sqlalchemy.select(sqlalchemy.func.max(column)).select_from(inner))
-    if top is None:
+    newest = sqlalchemy.select(sqlalchemy.func.max(column)).select_from(inner)
+    if (top := connection.scalar(newest)) is None:
+        if connection.execute(query.limit(1)).first() is None:
+            return None, last
         raise SettingsError(f"The query gives no row with a {origin.watermark!r}.")
     since = _read(last["kind"], last["since"]) if last else None
     if origin.start:
         query = query.where((column > _read(type(top).__name__, origin.start)) | column.is_(None))
     if since is not None:
         query = query.where((column >= since) | column.is_(None))
+    # A row with a far-future time must not hide all that come before then.
+    if (present := _present(top)) is not None and top > present:
+        top = connection.scalar(newest.where(column <= present)) or present
     window = _window_start(top, origin.lookback)
     window = window if since is None else max(window, since)
 
@@ -114,15 +121,34 @@ def _new_rows(
     return _joined(pieces), {"kind": type(top).__name__, "since": str(window), "had": dict(recent)}
 
 
+def _present(like: Any) -> Any:
+    """As the watermark's column would have it, if that holds times."""
+    if isinstance(like, datetime):
+        return datetime.now(UTC if like.tzinfo else None)
+    if isinstance(like, date):
+        return date.today()
+    if isinstance(like, str):
+        with suppress(ValueError):
+            datetime.fromisoformat(like)
+            # Text is compared by the day, so this follows all of today's times.
+            return _spelt_like(like, date.today() + timedelta(days=1))
+    return None
+
+
+def _spelt_like(text: str, day: date) -> str:
+    return str(day) if text[4:5] == "-" else str(day).replace("-", "")
+
+
 def _window_start(top: Any, lookback: str | None) -> Any:
-    """A row with a far-future time must not hide all that come before then."""
     try:
         if isinstance(top, str):
             return _text_window_start(top, lookback)
         if isinstance(top, date):
-            today = datetime.now(top.tzinfo) if isinstance(top, datetime) else date.today()
-            length = span_length(lookback or _LOOKBACK_TIME, of_dates=True)
-            return min(top, today) - timedelta(microseconds=length)
+            length = timedelta(microseconds=span_length(lookback or _LOOKBACK_TIME, of_dates=True))
+            if not isinstance(top, datetime):
+                return top - timedelta(days=math.ceil(length / timedelta(days=1)))
+            # In a zone of their own, times are compared by the clock, which summer time turns back.
+            return (top.astimezone(UTC) if top.tzinfo else top) - length
         return top - type(top)(span_length(lookback or _LOOKBACK_COUNT, of_dates=False))
     except (ValueError, TypeError) as error:
         raise SettingsError(f"lookback does not suit the watermark's column. {error}") from None
@@ -134,8 +160,7 @@ def _text_window_start(top: str, lookback: str | None) -> str:
         moment = datetime.fromisoformat(top)
     except ValueError:
         return top
-    day = str(_window_start(moment, lookback).date())
-    return day if top[4:5] == "-" else day.replace("-", "")
+    return _spelt_like(top, _window_start(moment.replace(tzinfo=None), lookback).date())
 
 
 def _read(kind: str, text: str) -> Any:
@@ -152,7 +177,14 @@ def _batches(connection: sqlalchemy.Connection, query: Any) -> Iterator[Sequence
 
 
 def _hash(row: Sequence[Any]) -> str:
-    return hashlib.blake2b(repr(tuple(row)).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(repr(tuple(map(_steady, row))).encode(), digest_size=8).hexdigest()
+
+
+def _steady(value: Any) -> Any:
+    """Without the session's zone or an address in memory, which differ from pull to pull."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC)
+    return bytes(value) if isinstance(value, memoryview) else value
 
 
 def _table(names: list[str], rows: Sequence[Any]) -> pa.Table:
