@@ -163,3 +163,19 @@ def test_the_lookback_holds_for_dates_and_when_the_clocks_change():
         local = top.astimezone(ZoneInfo("Europe/Berlin"))
         assert top - _window_start(local, None) == timedelta(hours=1)
         assert _hash([local, memoryview(b"1")]) == _hash([top, b"1"])
+
+
+def test_an_alert_quotes_no_cell_and_no_part_of_a_password(site, feed, tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / "plant.db")) as connection, connection:
+        connection.execute("UPDATE lots SET at = '2024-02-01', tool = 'hunter2' || x'ff'")
+    addresses = [
+        f"sqlite:///{tmp_path}/plant.db",
+        "sqlite://me:a@hunter2@/",
+        "sqlite://me:hunter2/",
+    ]
+
+    for address, cause in zip(addresses, ["OperationalError", "%40", "ValueError"], strict=True):
+        monkeypatch.setenv("RARECAST_CONN_PLANT_DB", address)
+        pull(site.table)
+        (alert,) = site.status()["alerts"]
+        assert (cause in alert["message"], "hunter2" in alert["message"]) == (True, False)

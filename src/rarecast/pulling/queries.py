@@ -47,35 +47,55 @@ def pull_query(table: Table, origin: Origin, progress: Progress) -> None:
     if subject in progress.pending:
         log.info("%s: nothing is pulled until the last pull is stored or deleted", table.name)
         return
+    engine, reads_rows = _engine(origin), False
     try:
-        address = re.sub("^postgres://", "postgresql://", str(origin.address))
-        engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
         # It is never committed, so the query changes nothing.
         with engine.connect() as connection:
+            _names(connection, origin)
+            reads_rows = True
             rows, mark = _new_rows(connection, origin, progress.marks.get(subject, {}))
-    except (exc.ArgumentError, ImportError) as error:
-        raise SettingsError(
-            f"{origin.variable} is no SQLAlchemy address, or its driver is not installed "
-            f"({type(error).__name__})."
-        ) from None
     except exc.SQLAlchemyError as error:
-        # Only these speak of the connection or the query. Others may quote a cell.
-        is_plain = isinstance(error, exc.OperationalError | exc.ProgrammingError)
-        cause = str(getattr(error, "orig", "")).partition("\n")[0] if is_plain else ""
-        raise RarecastError(f"The query failed: {cause or type(error).__name__}.") from None
+        # Once rows are read, the database's message may quote a cell.
+        fault = getattr(error, "orig", None) or error
+        is_plain = isinstance(error, exc.OperationalError | exc.ProgrammingError) and not reads_rows
+        cause = str(fault).partition("\n")[0] if is_plain else ""
+        raise RarecastError(f"The query failed: {cause or type(fault).__name__}.") from None
     if rows is not None:
         name = f"pulled-{re.sub(r'[^0-9T]', '', now()[:19])}.parquet"
         progress.deliver(table, subject, name, mark, lambda path: parquet.write_table(rows, path))
     log.info("%s: pulled %s", table.name, counted(0 if rows is None else len(rows), "row"))
 
 
+def _engine(origin: Origin) -> sqlalchemy.Engine:
+    address = re.sub("^postgres://", "postgresql://", str(origin.address))
+    try:
+        url = sqlalchemy.make_url(address)
+        # Or the rest of the password would pass for the host, and be quoted in an alert.
+        if "@" not in (url.host or ""):
+            return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+        cause = "in a password, write @ as %40"
+    except (exc.ArgumentError, ImportError, ValueError) as error:
+        cause = type(error).__name__
+    raise SettingsError(
+        f"{origin.variable} is no SQLAlchemy address, or its driver is not installed ({cause})."
+    )
+
+
+def _whole(origin: Origin) -> tuple[Any, Any]:
+    """The user's query as a subquery, and all of its rows."""
+    text = str(origin.sql).strip().rstrip(";").replace(":", r"\:")
+    inner = sqlalchemy.text(f"{text}\n").columns().subquery("source")
+    return inner, sqlalchemy.select(sqlalchemy.text("*")).select_from(inner)
+
+
+def _names(connection: sqlalchemy.Connection, origin: Origin) -> list[str]:
+    return list(connection.execute(_whole(origin)[1].where(sqlalchemy.false())).keys())
+
+
 def _new_rows(
     connection: sqlalchemy.Connection, origin: Origin, last: dict[str, Any]
 ) -> tuple[pa.Table | None, dict[str, Any]]:
-    text = str(origin.sql).strip().rstrip(";").replace(":", r"\:")
-    inner = sqlalchemy.text(f"{text}\n").columns().subquery("source")
-    query = sqlalchemy.select(sqlalchemy.text("*")).select_from(inner)
-    names = list(connection.execute(query.where(sqlalchemy.false())).keys())
+    (inner, query), names = _whole(origin), _names(connection, origin)
     if origin.watermark is None:
         pieces, total = [], 0
         for rows in _batches(connection, query):
