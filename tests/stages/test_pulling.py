@@ -16,6 +16,7 @@ from support import kinds, later, lots
 from rarecast.errors import SettingsError
 from rarecast.pulling.progress import Progress
 from rarecast.pulling.queries import _hash, _new_rows, _window_start
+from rarecast.stages import running
 from rarecast.stages.inbox import empty_inbox
 from rarecast.stages.pull import pull
 from rarecast.workspace.origins import Origin
@@ -179,3 +180,17 @@ def test_an_alert_quotes_no_cell_and_no_part_of_a_password(site, feed, tmp_path,
         pull(site.table)
         (alert,) = site.status()["alerts"]
         assert (cause in alert["message"], "hunter2" in alert["message"]) == (True, False)
+
+
+def test_a_pull_that_crashes_or_hangs_is_an_alert_too(site, feed):
+    feed.insert(later(40), "2024-01-02 10:00:00")
+    feed.night()
+    site.edit("SELECT *", "SELECT lot, grade AS at")
+    site.edit("  start: 2024-01-01\n", "")
+    pull(site.table)
+    assert "raised TypeError" in site.status()["alerts"][0]["message"]
+
+    running._pull(site.table, timedelta(milliseconds=1))
+
+    (alert,) = site.status()["alerts"]
+    assert "half of the table's time_limit" in alert["message"]

@@ -1,6 +1,6 @@
 """Pulls a table's source and its side tables'. One that fails is an alert, and stops nothing."""
 
-from rarecast.errors import RarecastError
+from rarecast.errors import RarecastError, explained
 from rarecast.files import file_digest
 from rarecast.pulling.progress import Progress
 from rarecast.store.alerts import changing_alerts
@@ -17,13 +17,20 @@ def pull(table: Table) -> None:
             if origin := origin_of(source):
                 with locked(table.workspace, f"{source.name}.source"):
                     _pull(source, origin)
-        except RarecastError as error:
-            troubles[source.name] = (
-                f"Nothing could be pulled for {source.name}. {error} Once that is mended, the next "
-                "run goes on where the last left off."
-            )
+        except Exception as error:
+            # Another library's message could quote a cell or a password.
+            is_ours = isinstance(error, RarecastError | OSError)
+            cause = explained(error) if is_ours else f"It raised {type(error).__name__}."
+            troubles[source.name] = failure_message(source, cause)
     with changing_alerts(table) as monitoring:
         monitoring.keep(table.name, "source", troubles)
+
+
+def failure_message(source: Table, cause: str) -> str:
+    return (
+        f"Nothing could be pulled for {source.name}. {cause} Once that is mended, the next run "
+        "goes on where the last left off."
+    )
 
 
 def _pull(table: Table, origin: Origin) -> None:

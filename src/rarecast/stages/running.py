@@ -5,13 +5,14 @@ from datetime import datetime, timedelta
 
 from rarecast.files import digest, holds_json, marks, write_json
 from rarecast.stages.inbox import empty_inbox
-from rarecast.store.alerts import Monitoring
+from rarecast.stages.pull import failure_message
+from rarecast.store.alerts import Monitoring, keep_alert
 from rarecast.workspace.locks import locked
 from rarecast.workspace.origins import origin_of
 from rarecast.workspace.paths import Table, Workspace, data_files
 from rarecast.workspace.receiving import cache_data
 from rarecast.workspace.routine import Routine, duration
-from rarecast.workspace.tools import dvc, own_command
+from rarecast.workspace.tools import StageError, dvc, own_command
 from rarecast.workspace.yaml_files import read_yaml
 
 # The stages that need no training table.
@@ -54,7 +55,12 @@ def watch_stages(table: Table, stages: Sequence[str] = WATCHING) -> None:
 def _pull(table: Table, limit: timedelta) -> None:
     has_alert = Monitoring.load(table.monitoring).unresolved("source")
     if has_alert or any(map(origin_of, (*table.sides(), table))):
-        own_command(table.workspace, "pull", table.name, limit=limit)
+        try:
+            # Under Airflow, the files that did come need the rest of the task's time.
+            own_command(table.workspace, "pull", table.name, limit=limit / 2)
+        except StageError:
+            cause = "The pull was killed, or took over half of the table's time_limit."
+            keep_alert(table, "source", table.name, failure_message(table, cause))
 
 
 def _empty_inboxes(table: Table, cutoff: datetime | None = None) -> None:
