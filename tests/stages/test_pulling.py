@@ -194,3 +194,10 @@ def test_a_pull_that_crashes_or_hangs_is_an_alert_too(site, feed):
 
     (alert,) = site.status()["alerts"]
     assert "half of the table's time_limit" in alert["message"]
+
+
+def test_new_rows_alone_are_not_taken_for_the_whole_table(site, feed):
+    site.set("delivery: snapshot")
+
+    with pytest.raises(SettingsError, match="would replace the whole table"):
+        running.watch_stages(site.table)

@@ -61,6 +61,13 @@ def origin_of(table: Table) -> Origin | None:
     # A wide table's file is slow to parse, and every run asks this.
     if not (table.settings.is_file() and b"source" in table.settings.read_bytes()):
         return None
-    given = read_yaml(table.settings).get("source")
-    where = f"{table.shown(table.settings)}: Under source: "
-    return None if given is None else Origin.checked(given, where)
+    content, where = read_yaml(table.settings), f"{table.shown(table.settings)}: Under source: "
+    if content.get("source") is None:
+        return None
+    origin = Origin.checked(content["source"], where)
+    if origin.watermark and content.get("delivery") == "snapshot":
+        raise SettingsError(
+            f"{where}A watermark pulls only new rows, which under `delivery: snapshot` would "
+            "replace the whole table. Remove one of the two."
+        )
+    return origin
