@@ -16,7 +16,7 @@ from support import kinds, later, lots
 from rarecast.errors import SettingsError
 from rarecast.pulling.progress import Progress
 from rarecast.pulling.queries import _hash, _new_rows, _window_start
-from rarecast.stages import running
+from rarecast.stages import forgetting, running
 from rarecast.stages.inbox import empty_inbox
 from rarecast.stages.pull import pull
 from rarecast.workspace.origins import Origin
@@ -201,3 +201,14 @@ def test_new_rows_alone_are_not_taken_for_the_whole_table(site, feed):
 
     with pytest.raises(SettingsError, match="would replace the whole table"):
         running.watch_stages(site.table)
+
+
+def test_a_row_that_was_forgotten_is_not_pulled_again(site, feed, monkeypatch):
+    feed.insert(later(40).assign(flow="ERR"), "2024-01-02 10:00:00")
+    monkeypatch.setattr(forgetting, "run_stages", lambda table, stages: feed.night())
+
+    forgetting.forget(site.table, "01000")
+
+    for path in site.table.data.glob("pulled-*.parquet"):
+        assert "01000" not in set(pd.read_parquet(path)["lot"])
+    assert len(data_files(site.table.data)) == 2

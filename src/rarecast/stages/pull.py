@@ -5,6 +5,7 @@ from rarecast.files import file_digest
 from rarecast.pulling.progress import Progress
 from rarecast.store.alerts import changing_alerts
 from rarecast.store.manifest import Checked
+from rarecast.workspace.ledger import Ledger
 from rarecast.workspace.locks import locked
 from rarecast.workspace.origins import Origin, origin_of
 from rarecast.workspace.paths import Table, data_files
@@ -38,11 +39,14 @@ def _pull(table: Table, origin: Origin) -> None:
     if progress.pending:
         # Under this lock no file is between the inbox and data/.
         with locked(table.workspace, "workspace"):
-            checked = Checked.load(table.checked)
+            checked, arrivals = Checked.load(table.checked), Ledger.load(table.ledger).arrivals
             stored = {file.hash for file in checked.accepted}
             taken = {table.data / file.file for file in checked.accepted}
             others = [path for path in data_files(table.data) if path not in taken]
-            progress.settle(stored, set(map(file_digest, [*data_files(table.inbox), *others])))
+            waiting = set(map(file_digest, [*data_files(table.inbox), *others]))
+            # `forget` may have rewritten it in quarantine.
+            waiting |= {a.hash for a in arrivals if not waiting.isdisjoint(a.rewrites)}
+            progress.settle(stored, waiting)
         progress.save(table.pulled)
     if origin.sql:
         from rarecast.pulling.queries import pull_query
