@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 
 import mlflow
@@ -7,6 +8,8 @@ import pytest
 from support import kinds, lots
 
 from rarecast.errors import SettingsError
+from rarecast.files import write_text
+from rarecast.stages import forgetting
 from rarecast.stages.forgetting import forget
 from rarecast.store.scores import ScoreLog
 
@@ -88,3 +91,22 @@ def test_a_misspelt_patient_changes_nothing(site):
         forget(site.table, HER.lower())
 
     assert '"forgotten": {}' in site.table.ledger.read_text()
+
+
+def test_what_a_kill_or_an_earlier_registry_left_behind_goes_too(site, monkeypatch):
+    site.add(visits().query("patient != @HER"), id="lot", entity="patient").run()
+    table, models = site.table, site.workspace.store / "mlflow" / "lots" / "models"
+    (innocent,) = models.iterdir()
+    site.drop("more.csv", visits(100, 400))
+    site.run()
+    shutil.copytree(table.model(2), table.model(3))
+    for folder in (table.inbox, table.data, table.parts, table.build, table.scores):
+        write_text(folder / ".0123456789ab.tmp", HER)
+    # No night follows, so no registry is asked: nor would a server know of these files.
+    monkeypatch.setattr(forgetting, "run_stages", lambda table, stages: None)
+
+    forget(table, HER)
+
+    assert list(site.root.rglob(".0123456789ab.tmp")) == []
+    assert (table.model(1).exists(), table.model(3).exists()) == (True, False)
+    assert list(models.iterdir()) == [innocent]

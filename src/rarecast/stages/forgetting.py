@@ -6,12 +6,15 @@ The ledger and the history are marked first, and every later step can be run aga
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from rarecast.errors import SettingsError, counted, listing
-from rarecast.registry.history import HELD_OUT, History
+from rarecast.files import unfinished_writes
+from rarecast.registry.history import CARD, HELD_OUT, Card, History
+from rarecast.stages.mirroring import Mirror
 from rarecast.stages.redacting import Redaction
 from rarecast.stages.running import run_stages, stage_names
 from rarecast.store.alerts import changing_alerts
@@ -50,6 +53,9 @@ def forget(table: Table, value: str) -> Forgotten:
     searches = [Redaction(table, settings, column, value.strip())]
     searches += [Redaction(s, SideSettings.load(s.settings), column, value.strip()) for s in sides]
 
+    for source in (search.source for search in searches):
+        with locked(workspace, f"{source.name}.source"):
+            _erase_unfinished(source.inbox)
     with locked(workspace, f"{table.name}.run"), locked(workspace, "workspace"):
         with ExitStack() as locks:
             for name in ("learning", "history", "store"):
@@ -87,6 +93,11 @@ def _erase(table: Table, searches: list[Redaction], role: str) -> list[str]:
         ledger.save(search.source.ledger)
     _erase_scores(table, own)
     _erase_pages(table, searches)
+    _erase_strays(table, history)
+    _erase_unfinished(table.data, table.parts, table.scores, table.build, table.reports / "scores")
+    for side in (search.source for search in searches[1:]):
+        with locked(table.workspace, f"{side.name}.store"):
+            _erase_unfinished(side.data, side.parts)
     for path in (table.training, table.augmentation, table.last_race):
         path.unlink(missing_ok=True)
     shutil.rmtree(table.challenger, ignore_errors=True)
@@ -122,6 +133,40 @@ def _learners(table: Table, history: History, search: Redaction, role: str) -> s
             continue
         learners.add(decision.version)
     return learners
+
+
+def _erase_unfinished(*folders: Path) -> None:
+    """What a kill left half written. The caller holds the locks of those who write there."""
+    for path in (path for folder in folders for path in unfinished_writes(folder)):
+        path.unlink()
+
+
+def _erase_strays(table: Table, history: History) -> None:
+    """The copies of models that neither the history nor today's registry would lead to."""
+    numbers = {str(decision.version) for decision in history.decisions}
+    # A promotion that was cut off has left these.
+    strays = [path for path in table.model(0).parent.glob("[0-9]*/") if path.name not in numbers]
+    decided = {decision.challenger for decision in history.decisions}
+    if undecided := {_identity(folder / CARD) for folder in strays} - {"", *decided}:
+        Mirror(table).erase(sorted(undecided))
+    for folder in strays:
+        shutil.rmtree(folder)
+    # The local registry's files outlive a move to a server, and a database that is made anew.
+    kept = {d.challenger for d in history.decisions if d.version not in history.withdrawn}
+    local = table.workspace.store / "mlflow" / table.name
+    cards = local.glob(f"*/artifacts/{CARD}")
+    runs = {card.parents[1].name for card in cards if _identity(card) not in {"", *kept}}
+    for model in local.glob("models/*/"):
+        about = model / "artifacts" / "MLmodel"
+        if not about.exists() or any(run.encode() in about.read_bytes() for run in runs):
+            shutil.rmtree(model)
+
+
+def _identity(card: Path) -> str:
+    try:
+        return Card.model_validate_json(card.read_bytes()).identity
+    except (OSError, ValueError):
+        return ""
 
 
 def _erase_scores(table: Table, search: Redaction) -> None:
