@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from support import kinds, later, lots
 
 from rarecast.errors import SettingsError
+from rarecast.pulling import objects
 from rarecast.pulling.progress import Progress
 from rarecast.pulling.queries import _hash, _new_rows, _window_start
 from rarecast.stages import forgetting, running
@@ -212,3 +213,15 @@ def test_a_row_that_was_forgotten_is_not_pulled_again(site, feed, monkeypatch):
     for path in site.table.data.glob("pulled-*.parquet"):
         assert "01000" not in set(pd.read_parquet(path)["lot"])
     assert len(data_files(site.table.data)) == 2
+
+
+def test_an_aws_secret_may_hold_a_slash(monkeypatch):
+    monkeypatch.setattr(objects, "fs", SimpleNamespace(S3FileSystem=dict))
+
+    for secret in ("a/b+c", "a%2Fb%2Bc"):
+        login = objects.connect(f"aws://KEY:{secret}@/?region_name=here")
+        assert (login["access_key"], login["secret_key"], login["region"]) == (
+            "KEY",
+            "a/b+c",
+            "here",
+        )

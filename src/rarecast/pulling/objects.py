@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -50,7 +51,9 @@ def pull_objects(table: Table, origin: Origin, progress: Progress) -> None:
 
 def connect(address: str | None, **options: bool) -> fs.S3FileSystem:
     """From aws://KEY:SECRET@/?endpoint_url=...&region_name=..., or else from AWS's variables."""
-    parts = urlsplit(address or "")
+    # AWS's secrets often hold a slash, which would end the login.
+    login = re.compile(r"(?<=://)[^?@]*(?=@)")
+    parts = urlsplit(login.sub(lambda found: found[0].replace("/", "%2F"), address or "", count=1))
     extra = dict(parse_qsl(parts.query))
     return fs.S3FileSystem(
         access_key=unquote(parts.username or "") or None,
