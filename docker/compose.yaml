@@ -53,8 +53,8 @@ x-airflow-settings: &airflow-settings
 
 x-health: &health {interval: 15s, timeout: 30s, retries: 8, start_period: 60s}
 
+# No image is named: services that build one name at once collide. They still share every layer.
 x-rarecast: &rarecast
-  image: rarecast:cpu
   build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
   entrypoint: [tini, --]
   user: ${WORKSPACE_OWNER:?set it in docker/.env}
@@ -210,7 +210,6 @@ services:
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    image: rarecast:cuda
     build: {context: .., dockerfile: docker/Dockerfile, target: cuda}
     gpus: all
     command: [sh, -c, *start-worker, gpu-worker, gpu, "${GPU_WORKER_SLOTS:-1}"]
