@@ -13,6 +13,7 @@ from rarecast.store.parts import Log
 from rarecast.store.rows import Rows
 from rarecast.tables.codec import Kind, as_text
 from rarecast.tables.keys import CONTENT, EVENT, ID, moment, moments
+from rarecast.tables.spilling import Frame
 from rarecast.validation.checking import Inspected, inspect_cells
 from rarecast.validation.cleaning import latest_time, other_clock
 from rarecast.validation.delivery import disguised_repeats, judge_delivery
@@ -36,13 +37,18 @@ class Examination:
     accepted: list[CheckedFile]  # the files before this one
     today: Admission
 
-    def run(self, file: CheckedFile, path: Path, beside: Path | None) -> pd.DataFrame | None:
+    def run(self, file: CheckedFile, path: Path, beside: Path | None) -> Frame | None:
         """Fills in `file`. Returns the rows to store, or None if it is quarantined."""
         arrival, file.override = self.arrival, self.arrival.override
         file.admission = (arrival.admission or self.today).model_copy()
         try:
             cells = load_cells(
-                path, self.settings, beside, plain=arrival.is_rewritten, salvage=bool(file.override)
+                path,
+                self.settings,
+                beside,
+                plain=arrival.is_rewritten,
+                salvage=bool(file.override),
+                may_spill=True,
             )
             found = inspect_cells(
                 cells, self.settings, moment(arrival.arrived_at), bool(arrival.admission)
@@ -50,6 +56,7 @@ class Examination:
         except DataError as error:
             file.refusal = str(error)
             return None
+        del cells
         if file.override and found.frame.columns.empty:
             file.refusal = "It has none of the table's columns."
             return None
@@ -91,7 +98,9 @@ class Examination:
         if isinstance(table, TableSettings) and table.time in found.frame and not file.labels_only:
             arrived = moment(self.arrival.arrived_at) if table.is_dated else None
             file.latest = latest_time(moments(found.frame[table.time]), arrived)
-        if times := [name for name in table.times if found.frame.filter([name]).count().any()]:
+        if times := [
+            name for name in table.times if name in found.frame and found.frame[name].count()
+        ]:
             file.zoned = None if found.labels_only else times[0] in found.zoned
         if found.absent:
             message = (
@@ -116,17 +125,19 @@ class Examination:
 
     def _against_store(self, found: Inspected, file: CheckedFile) -> list[str]:
         log, table = Log.of(self.table.parts, self.accepted), self.settings
-        holds, fresh, positions = [], found.frame, np.arange(len(log.parts))
+        holds, positions = [], np.arange(len(log.parts))
         if isinstance(table, TableSettings):
             rows = Rows.of(log, table)
             stored, positions = _stored_keys(rows, table), rows.current["position"].to_numpy()
-            delivery = judge_delivery(found.part, stored, found.labels_only, table)
+            del rows
+            keys = found.keys_with([table.entity, table.time])
+            delivery = judge_delivery(keys, stored, found.labels_only, table)
             file.admission.mode, holds = delivery.mode, delivery.holds
-            fresh, file.new_rows = found.frame[delivery.is_new], int(delivery.is_new.sum())
+            file.new_rows = int(delivery.is_new.sum())
             if not table.id and table.delivery != "snapshot" and len(stored) and not holds:
                 if unsteady := self._unsteady(found):
                     holds = disguised_repeats(
-                        found.part, stored, log.read(unsteady, positions), table
+                        found.keys_with(unsteady), stored, log.read(unsteady, positions), table
                     )
                 if delivery.mode == "merge" and (again := file.rows - file.new_rows):
                     file.notes.append(f"Stored already, so counted once: {counted(again, 'row')}.")
@@ -138,7 +149,7 @@ class Examination:
                     f"It supersedes {len(stored):,} rows with {file.rows:,}. Check the export."
                 )
                 _flag(file, "row_count", message)
-        if file.admission.load == 0 or found.labels_only or not len(fresh):
+        if file.admission.load == 0 or found.labels_only or not file.new_rows:
             return holds
 
         earlier = [f for f in self.accepted if f.new_rows and not f.labels_only]
@@ -146,7 +157,7 @@ class Examination:
         since = [f.new_rows for f in earlier if f.admission.load > 0]
         _flag(file, "row_count", odd_row_count(file.new_rows, first_load, since))
         numbers: dict[str, Kind] = {
-            n: kind for n, kind in table.values.items() if kind == "number" and n in fresh
+            n: kind for n, kind in table.values.items() if kind == "number" and n in found.frame
         }
         recent = np.sort(positions)[-_CELLS_FOR_RANGES // max(len(numbers), 1) :]
         columns, sentence = out_of_range(found.frame, log.read(numbers, recent))
@@ -173,7 +184,7 @@ class Examination:
 
 def _forgotten_rows(found: Inspected, ledger: Ledger) -> np.ndarray:
     """Where a file names no entity, as late labels do not, the ids of their rows keep them out."""
-    rows, gone = found.part, np.zeros(len(found.frame), dtype=bool)
+    rows, gone = found.keys_with(ledger.forgotten), np.zeros(len(found.frame), dtype=bool)
     by_id = found.labels_only or not ledger.forgotten.keys() <= set(rows)
     for column in ledger.forgotten:
         if column in rows and (column != ID or by_id):

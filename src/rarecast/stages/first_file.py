@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, QuestionError, SettingsError, listing
@@ -10,8 +11,19 @@ from rarecast.tables.codec import as_text
 from rarecast.tables.keys import EVENT, moment
 from rarecast.tables.layout import Layout
 from rarecast.tables.pairing import attach, beside_labels, read_labels
-from rarecast.tables.reading import naming, read_cells
+from rarecast.tables.reading import naming
 from rarecast.tables.schema import find_column, name_key
+from rarecast.tables.spilling import (
+    Frame,
+    Scratch,
+    Spilled,
+    in_memory,
+    is_too_large,
+    side_by_side,
+    spans,
+)
+from rarecast.tables.splits import row_hashes
+from rarecast.tables.streaming import read_spilling
 from rarecast.validation.drafting import Wishes, draft_settings
 from rarecast.workspace.file_names import LABELS_BESIDE, labels_name
 from rarecast.workspace.paths import data_files
@@ -23,7 +35,7 @@ from rarecast.workspace.sources import FileSettings
 @dataclass(frozen=True)
 class FirstFile:
     settings: TableSettings
-    frame: pd.DataFrame
+    frame: Frame
     events: pd.Series
     notes: list[str]
     reasons: dict[str, str]  # for each column that was left out
@@ -33,7 +45,7 @@ class FirstFile:
 
 @dataclass(frozen=True)
 class _Gathered:
-    cells: pd.DataFrame
+    cells: Frame
     file: FileSettings
     files: dict[str, Path]
     with_label: list[str]
@@ -64,9 +76,8 @@ def read_first_file(path: Path, wishes: Wishes) -> FirstFile:
 
 def _from_file(path: Path, wishes: Wishes) -> _Gathered:
     layout = Layout(wishes.sheet, wishes.member, wishes.header)
-    cells = read_cells(
-        path, beside_labels(path, wishes.labels, layout) if wishes.labels else layout
-    )
+    own = beside_labels(path, wishes.labels, layout) if wishes.labels else layout
+    cells = read_spilling(path, own).reset_index(drop=True)
     file = FileSettings.checked(vars(layout) | {"width": None if layout.header else cells.shape[1]})
     files = {path.name: path}
     if wishes.labels is None:
@@ -100,14 +111,20 @@ def _from_folder(folder: Path, wishes: Wishes) -> _Gathered:
         raise SettingsError("--labels goes with one file. In a folder, label files need the id.")
     read: dict[Path, _Gathered] = {}
     skipped: dict[Path, str] = {}
+    scratch, cells_read = Scratch(), 0
     for path in sorted(data_files(folder), key=lambda path: path.stat().st_mtime):
         try:
             with naming(path):
-                read[path] = _from_file(path, wishes)
+                one = _from_file(path, wishes)
         except QuestionError:
             raise
         except DataError as error:
             skipped[path] = str(error)
+            continue
+        cells_read += one.cells.size
+        if is_too_large(cells_read) and isinstance(one.cells, pd.DataFrame):
+            one = replace(one, cells=Spilled.of_pieces([one.cells], scratch))
+        read[path] = one
     if not read:
         raise DataError(f"It holds no table. {next(iter(skipped.values()), 'Add files to it.')}")
 
@@ -115,27 +132,34 @@ def _from_folder(folder: Path, wishes: Wishes) -> _Gathered:
     spelling = {name_key(name): name for name in model.cells.columns}
     ids, tables, labels = wishes.ids(model.cells), [], []
     for path, one in read.items():
-        cells = one.cells.rename(columns=lambda name: spelling.get(name_key(name), name))
+        cells = one.cells.set_axis([spelling.get(name_key(n), n) for n in one.cells], axis=1)
         if len(model.cells.columns.intersection(cells.columns)) > model.cells.shape[1] / 2:
             tables.append(cells)
         elif ids and set(ids) <= set(cells) and (label := find_column(wishes.label, cells.columns)):
-            labels.append(cells[[*ids, label]].rename(columns={label: wishes.label}))
+            labels.append(cells[[*ids, label]].set_axis([*ids, wishes.label], axis=1))
         else:
             skipped[path] = f"{path.name}: It has other columns."
     cells = _stacked(tables, ids)
     if labels and not find_column(wishes.label, cells.columns):
-        cells = attach(cells, _stacked(labels, ids), ids)
+        cells = attach(cells, in_memory(_stacked(labels, ids)), ids)
     files = {path.relative_to(folder).as_posix(): path for path in read if path not in skipped}
     notes = [f"Took {listing(files)}."] + [f"Skipped {reason}" for reason in skipped.values()]
     return _Gathered(cells, model.file, files, [], notes)
 
 
-def _stacked(tables: list[pd.DataFrame], ids: list[str]) -> pd.DataFrame:
+def _stacked(tables: list[Frame], ids: list[str]) -> Frame:
     """Without the rows that a later file has again, which would make any id look repeated."""
-    stack = pd.concat(tables, keys=range(len(tables)))
-    mixed = {name: as_text(values) for name, values in stack.items() if values.dtype == object}
-    for name, text in mixed.items():
-        stack[name] = text
-    rows = pd.util.hash_pandas_object(stack[ids or stack.columns], index=False)
-    place = pd.Series(stack.index.get_level_values(0), index=stack.index)
-    return stack[place == place.groupby(rows.to_numpy()).transform("max")].reset_index(drop=True)
+    names = list(dict.fromkeys(name for table in tables for name in table))
+    place = pd.Series(np.repeat(np.arange(len(tables)), [len(table) for table in tables]))
+
+    def stacked(some: list[str]) -> pd.DataFrame:
+        own = [in_memory(table[[name for name in some if name in table]]) for table in tables]
+        stack = pd.concat(own, ignore_index=True)
+        for name in [name for name, values in stack.items() if values.dtype == object]:
+            stack[name] = as_text(stack[name])
+        return stack
+
+    first, *rest = (names[span] for span in spans(len(names), len(place)))
+    stack = side_by_side(stacked(first), *(Spilled.of_pieces([stacked(some)]) for some in rest))
+    latest = place.groupby(row_hashes(stack[ids or names])).transform("max")
+    return stack[place == latest].reset_index(drop=True)

@@ -3,8 +3,10 @@
 Runs of small parts are also kept as bundles, so that a year of daily files opens as fast as a week.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -16,18 +18,40 @@ from pyarrow import parquet
 from rarecast.files import atomic, digest
 from rarecast.store.manifest import CheckedFile
 from rarecast.tables.codec import Kind
+from rarecast.tables.spilling import Frame, Spilled, in_pieces, is_too_large
 
 _TYPES = {"number": pa.float64(), "category": pa.large_string(), "date": pa.timestamp("us")}
 _FAN_OUT = 8
 _MOST_BUNDLED_ROWS = 1_000_000
 
 
-def write_parquet(path: Path, rows: pd.DataFrame | pa.Table) -> None:
-    """Equal frames give equal bytes, which is how DVC knows that nothing needs training."""
-    table = _as_table(rows).combine_chunks()
-    text = [field.name for field in table.schema if field.type == _TYPES["category"]]
-    with atomic(path) as scratch:
-        parquet.write_table(table, scratch, use_dictionary=text, write_statistics=False)
+def write_parquet(path: Path, rows: Frame | Iterable[pd.DataFrame | pa.Table]) -> None:
+    """Equal frames give equal bytes, which is how DVC knows that nothing needs training.
+
+    A large frame is cut into row groups that can each be held. Pieces are written as they come.
+    """
+    pieces = in_pieces(rows) if isinstance(rows, pd.DataFrame | Spilled) else rows
+    with atomic(path) as scratch, ExitStack() as opened:
+        writer = None
+        for piece in pieces:
+            table = _as_table(piece).combine_chunks()
+            if writer is None:
+                text = [field.name for field in table.schema if field.type == _TYPES["category"]]
+                writer = opened.enter_context(
+                    parquet.ParquetWriter(
+                        scratch, table.schema, use_dictionary=text, write_statistics=False
+                    )
+                )
+            writer.write_table(table)
+            del piece, table
+
+
+def read_pieces(path: Path) -> Iterator[pd.DataFrame]:
+    """What `write_parquet` wrote, indexed by place."""
+    file, done = parquet.ParquetFile(path), 0
+    for group in range(file.num_row_groups):
+        piece = file.read_row_group(group).to_pandas()
+        yield piece.set_axis(pd.RangeIndex(done, done := done + len(piece)))
 
 
 def _as_table(rows: pd.DataFrame | pa.Table) -> pa.Table:
@@ -38,8 +62,20 @@ def _as_table(rows: pd.DataFrame | pa.Table) -> pa.Table:
 def bundle_parts(folder: Path, files: list[CheckedFile]) -> None:
     for run in _runs(files):
         if not (path := _path(folder, run)).exists():
-            tables = [parquet.ParquetFile(piece).read() for piece, _ in _pieces(folder, run)]
-            write_parquet(path, pa.concat_tables(tables, promote_options="default"))
+            write_parquet(path, _bundled([piece for piece, _ in _pieces(folder, run)]))
+
+
+def _bundled(paths: list[Path]) -> Iterator[pa.Table]:
+    """Their rows, with the columns of all, in tables that can each be held."""
+    files = [parquet.ParquetFile(path) for path in paths]
+    empty = pa.unify_schemas([file.schema_arrow for file in files]).empty_table()
+    held = empty
+    for group in (file.read_row_group(n) for file in files for n in range(file.num_row_groups)):
+        if len(held) and is_too_large((len(held) + len(group)) * empty.num_columns):
+            yield held
+            held = empty
+        held = pa.concat_tables([held, group], promote_options="default")
+    yield held
 
 
 def tidy_parts(folder: Path, files: list[CheckedFile]) -> None:
@@ -111,19 +147,11 @@ class Log:
             distinct, back = np.unique(positions, return_inverse=True)
             return self.read(kinds, distinct).take(back).reset_index(drop=True)
 
-        tables, start = [], 0
-        for piece, size in self.pieces:
-            chosen = None
-            if positions is not None:
-                first, last = np.searchsorted(positions, [start, start + size])
-                chosen = positions[first:last] - start
-            start += size
-            if size and (chosen is None or chosen.size):
-                table = _columns(piece, list(kinds), size)
-                tables.append(
-                    table if chosen is None or len(chosen) == size else table.take(chosen)
-                )
-
+        tables = [
+            table
+            for place, chosen in _shares([size for _, size in self.pieces], positions)
+            for table in _columns(self.pieces[place][0], list(kinds), chosen)
+        ]
         joined = pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
         return _frame(joined, kinds)
 
@@ -142,10 +170,34 @@ def _frame(table: pa.Table, kinds: dict[str, Kind]) -> pd.DataFrame:
     return pa.table(columns).to_pandas() if kinds else pd.DataFrame(index=range(len(table)))
 
 
-def _columns(piece: Path | pa.Table, names: list[str], size: int) -> pa.Table:
+def _columns(
+    piece: Path | pa.Table, names: list[str], chosen: np.ndarray | None
+) -> Iterator[pa.Table]:
+    """The chosen rows, in order. A row group that has none of them is not read."""
     if isinstance(piece, pa.Table):
-        table = piece.select([name for name in names if name in piece.column_names])
+        present = [name for name in names if name in piece.column_names]
+        sizes, read = [len(piece)], lambda _: piece.select(present)
     else:
-        table = parquet.ParquetFile(piece).read(names)
-    # A table with no column would lose its length on the way.
-    return table if table.num_columns else pa.table({" ": pa.nulls(size)})
+        file = parquet.ParquetFile(piece)
+        sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+        read = partial(file.read_row_group, columns=names)
+    for group, rows in _shares(sizes, chosen):
+        table = read(group)
+        # A table with no column would lose its length on the way.
+        table = table if table.num_columns else pa.table({" ": pa.nulls(sizes[group])})
+        yield table if rows is None else table.take(rows)
+
+
+def _shares(
+    sizes: list[int], positions: np.ndarray | None
+) -> Iterator[tuple[int, np.ndarray | None]]:
+    """The runs that hold any of these sorted positions, each with its own: None for all of it."""
+    start = 0
+    for place, size in enumerate(sizes):
+        own = None
+        if positions is not None:
+            first, last = np.searchsorted(positions, [start, start + size])
+            own = None if last - first == size else positions[first:last] - start
+        start += size
+        if size and (own is None or own.size):
+            yield place, own

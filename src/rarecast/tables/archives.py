@@ -7,8 +7,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from rarecast.errors import CutShortError, DataError, QuestionError, listing
 from rarecast.tables import limits
@@ -41,6 +42,25 @@ def unpack(content: bytes, member: str | None) -> bytes:
         else:
             return content
     raise DataError(f"It is packed more than {_MOST_LAYERS} times over. Unpack it first.")
+
+
+@contextmanager
+def unpacking(path: Path, member: str | None) -> Iterator[IO[bytes]]:
+    """The file with one layer of packing taken off as it is read. A workbook stays whole."""
+    with path.open("rb") as plain:
+        if (mark := plain.peek()).startswith(GZIP_MARK):
+            with _gzipped(plain) as stream:
+                yield stream
+        elif mark.startswith(ZIP_MARKS):
+            with _opened(path) as archive:
+                if _WORKBOOK_PARTS.intersection(archive.namelist()):
+                    yield plain
+                    return
+                entry = _entry(archive, _chosen(_files(archive), member), path.stat().st_size)
+                with archive.open(entry) as stream:
+                    yield stream
+        else:
+            yield plain
 
 
 def members(content: bytes) -> list[str]:
@@ -88,20 +108,28 @@ def _chosen(names: list[str], member: str | None) -> str:
 
 
 @contextmanager
-def _opened(content: bytes) -> Iterator[ZipFile]:
+def _opened(content: bytes | Path) -> Iterator[ZipFile]:
     try:
-        with ZipFile(io.BytesIO(content)) as archive:
+        with ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
             yield archive
     except DataError:
         raise
     # zipfile meets a damaged directory with whichever error its next step raises.
-    except (BadZipFile, EOFError, zlib.error, ValueError, NotImplementedError, OverflowError):
+    except (
+        BadZipFile,
+        EOFError,
+        zlib.error,
+        ValueError,
+        NotImplementedError,
+        OverflowError,
+        OSError,
+    ):
         raise CutShortError(
             "It is a zip or a workbook, but cut short or damaged. Export it again."
         ) from None
 
 
-def _extract(archive: ZipFile, name: str, packed_size: int) -> bytes:
+def _entry(archive: ZipFile, name: str, packed_size: int) -> ZipInfo:
     entry = archive.getinfo(name)
     if entry.flag_bits & 1:
         raise DataError("It is a zip with a password. Unpack it first.")
@@ -109,17 +137,27 @@ def _extract(archive: ZipFile, name: str, packed_size: int) -> bytes:
     if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise DataError("It is a zip packed by another method than deflate. Unpack it first.")
     limits.check_unpacked(entry.file_size, packed_size)
-    with archive.open(entry) as stream:
+    return entry
+
+
+def _extract(archive: ZipFile, name: str, packed_size: int) -> bytes:
+    with archive.open(entry := _entry(archive, name, packed_size)) as stream:
         return stream.read(entry.file_size + 1)
 
 
 def _gunzip(content: bytes, packed_size: int) -> bytes:
+    with _gzipped(io.BytesIO(content)) as stream:
+        # gzip does not declare its size, so it is measured before any of it is kept.
+        while stream.read(1 << 20):
+            limits.check_unpacked(stream.tell(), packed_size)
+        stream.seek(0)
+        return stream.read()
+
+
+@contextmanager
+def _gzipped(packed: IO[bytes]) -> Iterator[IO[bytes]]:
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
-            # gzip does not declare its size, so it is measured before any of it is kept.
-            while stream.read(1 << 20):
-                limits.check_unpacked(stream.tell(), packed_size)
-            stream.seek(0)
-            return stream.read()
+        with gzip.GzipFile(fileobj=packed) as stream:
+            yield cast(IO[bytes], stream)
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise CutShortError("It is gzip, but cut short or damaged. Export it again.") from None

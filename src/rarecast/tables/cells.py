@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
@@ -19,6 +20,7 @@ from rarecast.tables.headers import ends_in_totals, without_repeated_header
 from rarecast.tables.json_lines import JSON_START, read_json_lines
 from rarecast.tables.layout import Layout
 from rarecast.tables.schema import POINTS_ARE_DECIMAL, name_key
+from rarecast.tables.spilling import Frame
 from rarecast.tables.workbooks import XLS_MARK, sheet_as_csv
 
 _PACKED = (GZIP_MARK, *ZIP_MARKS, XLS_MARK, PARQUET_MARK)
@@ -43,15 +45,15 @@ def cells_of(
     """Rows indexed by their place. `stem` starts the names in a file that has no header."""
     content = unpack(content, layout.member)
     if content.startswith(PARQUET_MARK):
-        return _tidied(read_parquet(content))
+        return tidied(read_parquet(content))
     if content.startswith((XLS_MARK, *ZIP_MARKS)):
         content = sheet_as_csv(content, layout.sheet)
         return _with_points(_grid(content, Dialect(), layout, salvage, stem))
     content = as_utf8(content, salvage=salvage)
     if JSON_START.match(content):
-        return _with_points(_tidied(read_json_lines(content, salvage=salvage)))
+        return _with_points(tidied(read_json_lines(content, salvage=salvage)))
     if ARFF_START.match(content):
-        return _with_points(_tidied(read_arff(content, salvage=salvage)))
+        return _with_points(tidied(read_arff(content, salvage=salvage)))
     return _grid(content, None, layout, salvage, stem)
 
 
@@ -59,8 +61,13 @@ def _grid(
     body: bytes, dialect: Dialect | None, layout: Layout, salvage: bool, stem: str
 ) -> pd.DataFrame:
     cells = read_delimited(body, dialect, header=layout.header, salvage=salvage)
-    rows = without_repeated_header(_tidied(cells)) if layout.header else _numbered(cells, stem)
-    return rows.iloc[:-1] if len(rows) > 1 and ends_in_totals(rows) else rows
+    rows = without_repeated_header(tidied(cells)) if layout.header else _numbered(cells, stem)
+    return without_totals(rows)
+
+
+def without_totals(rows: Frame) -> Frame:
+    has_totals = len(rows) > 1 and ends_in_totals(rows)
+    return rows[np.arange(len(rows)) < len(rows) - 1] if has_totals else rows
 
 
 def _with_points(cells: pd.DataFrame) -> pd.DataFrame:
@@ -70,14 +77,14 @@ def _with_points(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _numbered(cells: pd.DataFrame, stem: str) -> pd.DataFrame:
     """Empty columns keep their number, but those at the end come from stray delimiters."""
-    rows = _tidied(cells.set_axis([f"{stem}_{n + 1}" for n in range(cells.shape[1])], axis=1))
+    rows = tidied(cells.set_axis([f"{stem}_{n + 1}" for n in range(cells.shape[1])], axis=1))
     width = rows.shape[1]
     while width > 1 and rows.iloc[:, width - 1].isna().all():
         width -= 1
     return rows.iloc[:, :width]
 
 
-def _tidied(cells: pd.DataFrame) -> pd.DataFrame:
+def tidied(cells: pd.DataFrame) -> pd.DataFrame:
     """Distinct names and trimmed text, without empty rows or empty columns that have no name."""
     names = [" ".join(str(name).split()) for name in cells.columns]
     limits.check_cell(max(map(len, names), default=0), "The header")
@@ -100,7 +107,9 @@ def _trimmed(values: pd.Series) -> pd.Series:
     sizes = compute.binary_length(text)
     shortest, longest = (size or 0 for size in compute.min_max(sizes).as_py().values())
     if longest > limits.MOST_CELL_BYTES:
-        limits.check_cell(longest, f"Row {compute.index(sizes, longest).as_py() + 1:,}")
+        limits.check_cell(
+            longest, f"Row {values.index[compute.index(sizes, longest).as_py()] + 1:,}"
+        )
     if not shortest:
         text = compute.if_else(compute.equal(text, _EMPTY_TEXT), _NO_TEXT, text)
     return pd.Series(values.dtype.__from_arrow__(text), index=values.index, copy=False)

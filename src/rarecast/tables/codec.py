@@ -15,6 +15,8 @@ import pandas as pd
 from pandas.api import types
 
 from rarecast.errors import DataError, listing
+from rarecast.tables.matrices import matrix_of
+from rarecast.tables.spilling import Frame, Spilled
 
 Kind = Literal["number", "category", "date"]
 UNKNOWN = -1
@@ -29,9 +31,9 @@ _OBJECTS: dict[str, Callable[[Any], Any]] = {
 _EPOCH = pd.Timestamp(0, unit="s")
 
 
-def as_frame(rows: Any) -> pd.DataFrame:
+def as_frame(rows: Any) -> Frame:
     """`rows` with text names, each used once."""
-    frame = pd.DataFrame(rows)
+    frame = rows if isinstance(rows, Spilled) else pd.DataFrame(rows)
     names = [str(name) for name in frame.columns]
     if not names:
         raise DataError("The table has no columns. Add columns to learn from.")
@@ -152,7 +154,7 @@ class Codec:
     columns: tuple[Column, ...]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame) -> Self:
+    def fit(cls, frame: Frame) -> Self:
         return cls(tuple(Column.fit(name, kind_of(v), v) for name, v in frame.items()))
 
     @property
@@ -163,14 +165,17 @@ class Codec:
     def is_category(self) -> np.ndarray:
         return np.array([column.kind == "category" for column in self.columns], dtype=bool)
 
-    def encode(self, frame: pd.DataFrame, dtype: type = np.float32) -> np.ndarray:
+    def encode(self, frame: Frame, dtype: type = np.float32) -> np.ndarray:
         require_columns(frame, self.names)
-        codes: np.ndarray = np.empty((len(frame), len(self.columns)), dtype=dtype, order="F")
-        with np.errstate(over="ignore"):
-            for position, column in enumerate(self.columns):
-                codes[:, position] = column.encode(frame[column.name])
-        codes[np.isinf(codes)] = np.nan
-        return codes
+
+        def encoded(column: Column) -> np.ndarray:
+            with np.errstate(over="ignore"):
+                codes: np.ndarray = column.encode(frame[column.name]).astype(dtype)
+            codes[np.isinf(codes)] = np.nan
+            return codes
+
+        shape = len(frame), len(self.columns)
+        return matrix_of(map(encoded, self.columns), shape, dtype, isinstance(frame, Spilled))
 
     def decode(self, codes: np.ndarray, like: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(
@@ -181,6 +186,6 @@ class Codec:
         )
 
 
-def require_columns(frame: pd.DataFrame, names: list[str]) -> None:
-    if absent := [name for name in names if name not in frame.columns]:
+def require_columns(frame: Frame, names: list[str]) -> None:
+    if absent := [name for name in names if name not in frame]:
         raise DataError(f"These columns are needed but absent: {listing(absent)}. Add them.")

@@ -10,6 +10,7 @@ import pandas as pd
 from rarecast.errors import DataError
 from rarecast.tables.markers import MARKERS
 from rarecast.tables.numbers import NUMBER, decimal_mark, parse_numbers
+from rarecast.tables.spilling import Frame
 
 Row = list[str]
 _MOST_HEADER_ROWS = 4
@@ -68,9 +69,9 @@ def without_repeated_header(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(index=repeats.index)
 
 
-def ends_in_totals(rows: pd.DataFrame) -> bool:
+def ends_in_totals(rows: Frame) -> bool:
     """A spreadsheet's last line. "Total" can also be a value, in a full row that sums nothing."""
-    last = rows.iloc[-1].dropna()
+    last = rows.iloc[-1:].iloc[0].dropna()
     name, word = last.index[0], last.iloc[0]
     if not _TOTALS.fullmatch(word) or (rows[name] == word).sum() > 1:
         return False

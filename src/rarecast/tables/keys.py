@@ -7,6 +7,7 @@ import pandas as pd
 
 from rarecast.tables.codec import as_text
 from rarecast.tables.markers import MARKERS
+from rarecast.tables.spilling import Frame
 
 # The columns that a stored row carries besides the user's, none of which begins with a space.
 ID, EVENT, ROW, CONTENT = " id", " event", " row", " content"
@@ -14,7 +15,7 @@ MICROSECONDS_A_DAY = 86_400e6
 _NOBODY = (*MARKERS, "unknown", "unk", "anonymous", "guest")
 
 
-def joint_key(frame: pd.DataFrame) -> pd.Series:
+def joint_key(frame: Frame) -> pd.Series:
     """One text for each row's values; missing if any of them is."""
     key, *others = (as_text(values) for _, values in frame.items())
     for other in others:
@@ -27,16 +28,24 @@ def known_entities(values: pd.Series, placeholders: Collection[str]) -> pd.Serie
     return values.mask(values.str.lower().isin(_NOBODY) | values.isin(placeholders))
 
 
-def content_hashes(frame: pd.DataFrame) -> np.ndarray:
+def content_hashes(frame: Frame) -> np.ndarray:
     """Equal for equal rows, whatever the columns' order. An absent column equals an empty one."""
     total = np.zeros(len(frame), dtype=np.uint64)
     salts = pd.util.hash_array(frame.columns.to_numpy(dtype=object))
     for salt, (_, values) in zip(salts, frame.items(), strict=True):
-        plain = values.to_numpy()
-        # Adding zero makes -0.0 equal to 0.0.
-        hashed = pd.util.hash_array(plain + 0.0 if plain.dtype.kind == "f" else plain)
-        total += np.where(pd.isna(plain), np.uint64(0), pd.util.hash_array(hashed ^ salt))
+        total += np.where(values.isna(), np.uint64(0), pd.util.hash_array(_hashes(values) ^ salt))
     return total
+
+
+def _hashes(values: pd.Series) -> np.ndarray:
+    if isinstance(values.dtype, pd.StringDtype):
+        # Only the distinct texts become Python objects.
+        codes, distinct = pd.factorize(values)
+        hashed = pd.util.hash_array(distinct.to_numpy(dtype=object), categorize=False)
+        return np.append(hashed, np.uint64(0))[codes]
+    plain = values.to_numpy()
+    # Adding zero makes -0.0 equal to 0.0.
+    return pd.util.hash_array(plain + 0.0 if plain.dtype.kind == "f" else plain)
 
 
 def occurrences(keys: np.ndarray) -> np.ndarray:

@@ -36,11 +36,14 @@ def decimal_mark(columns: Iterable[pd.Series], usual: Decimal | None) -> Decimal
 
     None if there is no usual one and a cell such as 1,234 could be read either way.
     """
-    texts = [pa.array(text.array, pa.large_string()) for text in columns]
-    commas_in = [text.filter(compute.match_substring(text, ",")) for text in texts]
+    tops, commas_in = [], []
+    for column in columns:
+        text = pa.array(column.array, pa.large_string())
+        tops.append(_top(text))
+        commas_in.append(_top(text.filter(compute.match_substring(text, ","))))
     if usual != "," and not any(map(len, commas_in)):
         return "."
-    asked = [cells[:_CELLS_ASKED].to_pandas() for cells in (*texts, *commas_in)]
+    asked = [cells.to_pandas() for cells in (*tops, *commas_in)]
     cells = pd.concat([pd.Series([], dtype="str"), *asked]).str.replace(_UNIT, r"\1", regex=True)
     with_point, with_comma = (cells.str.fullmatch(_GRAMMAR[mark]) for mark in ".,")
     points, commas = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
@@ -48,6 +51,11 @@ def decimal_mark(columns: Iterable[pd.Series], usual: Decimal | None) -> Decimal
         return "." if points > commas else ","
     in_doubt = (with_comma & cells.str.contains(",", regex=False)).any()
     return usual or (None if in_doubt else ".")
+
+
+def _top(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """A copy, as a slice would keep the whole column in memory."""
+    return text if len(text) <= _CELLS_ASKED else text[:_CELLS_ASKED].take(np.arange(_CELLS_ASKED))
 
 
 def parse_numbers(text: pd.Series, decimal: Decimal) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from rarecast.tables.cells import cells_of, file_content
 from rarecast.tables.codec import as_text
 from rarecast.tables.layout import Layout
 from rarecast.tables.schema import find_column, name_key
+from rarecast.tables.spilling import Frame, side_by_side
 
 
 def beside_labels(path: Path, labels: str | Path, layout: Layout) -> Layout:
@@ -41,7 +42,7 @@ def read_labels(path: Path, labels: str | Path, layout: Layout) -> pd.DataFrame 
         raise
 
 
-def attach(cells: pd.DataFrame, labels: pd.DataFrame, ids: Sequence[str] = ()) -> pd.DataFrame:
+def attach(cells: Frame, labels: pd.DataFrame, ids: Sequence[str] = ()) -> Frame:
     """`cells` with the other columns of `labels`: by id if both have the ids, else by position."""
     own = {name_key(name): name for name in cells.columns}
     shared = {name: own[name_key(name)] for name in labels.columns if name_key(name) in own}
@@ -57,7 +58,7 @@ def attach(cells: pd.DataFrame, labels: pd.DataFrame, ids: Sequence[str] = ()) -
             "with --id (id= in Python)."
         )
     matched = labels.reset_index(drop=True).reindex(rows).set_axis(cells.index)
-    joined = pd.concat([cells, matched.drop(columns=list(shared))], axis=1)
+    joined = side_by_side(cells, matched.drop(columns=list(shared)))
     for name, own_name in shared.items():
         ours, theirs = as_text(cells[own_name]), as_text(matched[name])
         # A column in both files that disagrees shows that the rows are not the same ones.

@@ -1,6 +1,6 @@
 """Each column's kind: inferred from a first file, then imposed on later ones."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self, get_args
 from unicodedata import normalize
@@ -20,6 +20,7 @@ from rarecast.tables.dates import (
 )
 from rarecast.tables.markers import is_marker
 from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
+from rarecast.tables.spilling import Frame, frame_like
 from rarecast.tables.zones import find_zone, from_local
 
 # Up to this share of a column's cells may be unreadable, and count as missing.
@@ -45,7 +46,7 @@ def find_column(name: str, names: Iterable[str]) -> str | None:
 
 @dataclass(frozen=True)
 class Typed:
-    frame: pd.DataFrame  # the schema's columns that the file has, under the schema's names
+    frame: Frame  # the schema's columns that the file has, under the schema's names
     unreadable: dict[str, np.ndarray]  # for a column, the row numbers of cells now missing
     extra: list[str]
     zoned: frozenset[str] = frozenset()  # the date columns whose cells had offsets
@@ -70,7 +71,7 @@ class Schema:
     @classmethod
     def infer(
         cls,
-        cells: pd.DataFrame,
+        cells: Frame,
         *,
         text: Collection[str] = (),
         date_order: DateOrder | None = None,
@@ -84,11 +85,13 @@ class Schema:
             raise SettingsError(f"decimal must be one of {listing(get_args(Decimal))}.")
         if timezone:
             find_zone(timezone)
-        kinds: dict[str, Kind] = {
-            name: "category" if name in text else kind_of(values) for name, values in cells.items()
-        }
-        written = {n: v for n, v in cells.items() if n not in text and _is_text(v)}
-        decimal = decimal or decimal_mark(written.values(), None)
+        kinds: dict[str, Kind] = {}
+        written: dict[str, None] = {}
+        for name, values in cells.items():
+            kinds[name] = "category" if name in text else kind_of(values)
+            if name not in text and _is_text(values):
+                written[name] = None
+        decimal = decimal or decimal_mark((cells[name] for name in written), None)
         if decimal is None:
             raise QuestionError(
                 "It has numbers such as 1,234, whose comma may mark decimals or thousands. Say "
@@ -96,8 +99,8 @@ class Schema:
                 "decimal",
                 [".", ","],
             )
-        kinds |= {name: _written_kind(values, decimal) for name, values in written.items()}
-        dates = {name: written.get(name) for name, kind in kinds.items() if kind == "date"}
+        kinds |= {name: _written_kind(cells[name], decimal) for name in written}
+        dates = {n: cells[n] if n in written else None for n, k in kinds.items() if k == "date"}
         return cls(kinds, _date_orders(dates, date_order), decimal, timezone=timezone)
 
     def respelt(self, newer: "Schema", names: Iterable[str]) -> "Schema":
@@ -105,30 +108,33 @@ class Schema:
         kinds = {name: self.kinds[name] for name in names}
         return replace(newer, kinds=kinds, date_orders=self.date_orders | newer.date_orders)
 
-    def impose(self, cells: pd.DataFrame) -> Typed:
+    def impose(self, cells: Frame) -> Typed:
         by_key = {name_key(name): name for name in cells.columns}
         sources = {
             name: name if name in cells else by_key.get(name_key(name)) for name in self.kinds
         }
-        found = {name: self._blanked(cells[s]) for name, s in sources.items() if s is not None}
-        numbers = (v for name, v in found.items() if self.kinds[name] == "number" and _is_text(v))
+        found = {name: source for name, source in sources.items() if source is not None}
+        numbers = (self._blanked(cells[s]) for n, s in found.items() if self.kinds[n] == "number")
         usual = None if cells.attrs.get(POINTS_ARE_DECIMAL) else self.decimal
-        decimal = decimal_mark(numbers, usual) or self.decimal
+        decimal = decimal_mark(filter(_is_text, numbers), usual) or self.decimal
+        unreadable, zoned = {}, set()
 
-        columns, unreadable, zoned = {}, {}, set()
-        for name, values in found.items():
-            if self.kinds[name] == "date":
-                dates, bad, has_zone = self._parse_dates(name, values)
-                columns[name] = self._in_utc(name, dates, has_zone)
-                if has_zone.any():
-                    zoned.add(name)
-            else:
-                columns[name], bad = self._parse(name, values, decimal)
-            if bad is not None and bad.any():
-                unreadable[name] = np.flatnonzero(bad) + 1
-        used = set(sources.values())
+        def columns() -> Iterator[tuple[str, pd.Series | np.ndarray]]:
+            for name, source in found.items():
+                values = self._blanked(cells[source])
+                if self.kinds[name] == "date":
+                    dates, bad, has_zone = self._parse_dates(name, values)
+                    parsed = self._in_utc(name, dates, has_zone)
+                    if has_zone.any():
+                        zoned.add(name)
+                else:
+                    parsed, bad = self._parse(name, values, decimal)
+                if bad is not None and bad.any():
+                    unreadable[name] = np.flatnonzero(bad) + 1
+                yield name, parsed
+
+        frame, used = frame_like(cells, columns()), set(sources.values())
         extra = [name for name in cells.columns if name not in used]
-        frame = pd.DataFrame(columns, index=cells.index, copy=False)
         return Typed(frame, unreadable, extra, frozenset(zoned))
 
     def _blanked(self, values: pd.Series) -> pd.Series:

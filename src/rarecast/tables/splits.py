@@ -6,14 +6,17 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from rarecast.errors import TooFewEventsError
+from rarecast.tables.spilling import Frame, spans
 
 N_FOLDS = 5
 HOLDOUT_SHARE = 0.25
 UNSEEN, TORN = -1, -2
 
 
-def row_hashes(rows: np.ndarray | pd.DataFrame) -> np.ndarray:
-    return pd.util.hash_pandas_object(pd.DataFrame(rows, copy=False), index=False).to_numpy()
+def row_hashes(rows: np.ndarray | Frame) -> np.ndarray:
+    by_place = getattr(rows, "iloc", rows)
+    pieces = (pd.DataFrame(by_place[span], copy=False) for span in spans(*rows.shape))
+    return np.concatenate([pd.util.hash_pandas_object(piece, index=False) for piece in pieces])
 
 
 def without_catch_all(entities: np.ndarray, is_event: np.ndarray) -> np.ndarray:
@@ -49,8 +52,8 @@ def link_rows(codes: np.ndarray, is_event: np.ndarray, entities: np.ndarray | No
 
 def _expected_repeats(codes: np.ndarray) -> np.ndarray:
     expected = np.full(len(codes), float(len(codes)))
-    for values in codes.T:
-        levels = pd.factorize(values, use_na_sentinel=False)[0]
+    for column in range(codes.shape[1]):
+        levels = pd.factorize(codes[:, column], use_na_sentinel=False)[0]
         expected *= np.bincount(levels)[levels] / len(codes)
     return expected
 

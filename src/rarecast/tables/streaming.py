@@ -1,68 +1,97 @@
 """A large file in pieces, so that memory does not grow with it."""
 
-import gzip
 import io
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
-from rarecast.errors import CutShortError, DataError
+from rarecast.errors import DataError
 from rarecast.tables import limits
-from rarecast.tables.archives import GZIP_MARK, ZIP_MARKS
+from rarecast.tables.archives import GZIP_MARK, ZIP_MARKS, unpacking
 from rarecast.tables.arff import ARFF_START
-from rarecast.tables.cells import cells_of, file_content
-from rarecast.tables.columnar import PARQUET_MARK
+from rarecast.tables.cells import cells_of, file_content, tidied, without_totals
+from rarecast.tables.columnar import PARQUET_MARK, read_parquet_pieces
 from rarecast.tables.json_lines import JSON_START
 from rarecast.tables.layout import Layout
+from rarecast.tables.schema import POINTS_ARE_DECIMAL
+from rarecast.tables.spilling import Frame, end_to_end
 from rarecast.tables.workbooks import XLS_MARK
 
 PIECE_BYTES = 24 << 20
 _LINES_REPEATED = 200
+_LONG_LINE_BYTES = 8 << 10
 _EMPTY = re.compile(rb'[\s,;|"]*')
 _ROW = re.compile(r"(?<=Row )[\d,]+")
 
 
-def read_in_pieces(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
-    """As `read_placed_cells`. Workbooks, zips and UTF-16 cannot be cut, and come whole."""
+def read_spilling(path: Path, layout: Layout, *, salvage: bool = False) -> Frame:
+    """As `read_placed_cells`, with the same limits. A large file's cells are left on disk."""
+    count = 0
+
+    def pieces() -> Iterator[pd.DataFrame]:
+        nonlocal count
+        for cells in read_in_pieces(path, layout, salvage=salvage, limited=True):
+            count += 1
+            limits.check_shape(_end(cells), cells.shape[1])
+            yield cells
+
+    cells = end_to_end(pieces())
+    # A line of totals may be known only by its sums, which are not those of the last piece.
+    if count > 1 and not (_is_parquet(path) or cells.attrs.get(POINTS_ARE_DECIMAL)):
+        return without_totals(cells)
+    return cells
+
+
+def read_in_pieces(
+    path: Path, layout: Layout, *, salvage: bool = False, limited: bool = False
+) -> Iterator[pd.DataFrame]:
+    """As `read_placed_cells`. Workbooks, ARFF and UTF-16 cannot be cut, and come whole.
+
+    Unless `limited`, a file that can be cut may be of any size.
+    """
     if path.is_file():
-        with path.open("rb") as plain:
-            mark = plain.read(len(XLS_MARK))
-        is_zipped, is_large = mark.startswith(GZIP_MARK), path.stat().st_size > PIECE_BYTES
-        if is_large and mark.startswith(PARQUET_MARK):
-            yield from _parquet_pieces(path, layout)
+        size = path.stat().st_size
+        limits.check_size(size * limited)
+        if _is_parquet(path):
+            yield from map(tidied, read_parquet_pieces(path, PIECE_BYTES // 8, limited=limited))
             return
-        with (gzip.open if is_zipped else open)(path, "rb") as stream:
-            if (is_large or is_zipped) and _can_be_cut(head := _block(stream)):
-                yield from _text_pieces(head, stream, layout)
+        with unpacking(path, layout.member) as stream:
+            if _can_be_cut(head := _block(stream)):
+                for cells in _text_pieces(head, stream, layout, salvage):
+                    limits.check_unpacked(stream.tell() * limited, size)
+                    yield cells
                 return
-    yield cells_of(file_content(path), layout)
+        del head
+    yield cells_of(file_content(path), layout, salvage=salvage)
 
 
-def _block(stream: BinaryIO | gzip.GzipFile) -> bytes:
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(PARQUET_MARK)) == PARQUET_MARK
+
+
+def _block(stream: IO[bytes]) -> bytes:
     """It ends with a line that closes every quote, and is not empty, so that it is counted."""
-    try:
-        block = stream.read(PIECE_BYTES) + stream.readline(limits.MOST_LINE_BYTES)
-        is_open = block.count(b'"') % 2
-        rest: list[bytes] = []
-        line = block[block.rfind(b"\n", 0, -1) + 1 :]
-        while (
-            (is_open or _EMPTY.fullmatch(line))
-            and len(rest) < 1000
-            and (line := stream.readline(limits.MOST_LINE_BYTES))
-        ):
-            is_open ^= line.count(b'"') % 2
-            rest.append(line)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise CutShortError(
-            "It is a gzip file, but damaged or cut short. Export it again."
-        ) from None
+    block = stream.read(PIECE_BYTES)
+    if 0 < block.count(b"\n") * _LONG_LINE_BYTES < len(block):
+        # The top of a wide table, which is read again for each piece, is a large share of one.
+        block += stream.read(3 * PIECE_BYTES)
+    block += stream.readline(limits.MOST_LINE_BYTES)
+    is_open = block.count(b'"') % 2
+    rest: list[bytes] = []
+    line = block[block.rfind(b"\n", 0, -1) + 1 :]
+    while (
+        (is_open or _EMPTY.fullmatch(line))
+        and len(rest) < 1000
+        and line.endswith(b"\n")
+        and (line := stream.readline(limits.MOST_LINE_BYTES))
+    ):
+        is_open ^= line.count(b'"') % 2
+        rest.append(line)
     return b"".join([block, *rest])
 
 
@@ -80,7 +109,7 @@ def _can_be_cut(head: bytes) -> bool:
 
 
 def _text_pieces(
-    head: bytes, stream: BinaryIO | gzip.GzipFile, layout: Layout
+    head: bytes, stream: IO[bytes], layout: Layout, salvage: bool
 ) -> Iterator[pd.DataFrame]:
     """Each piece is read after the file's own top, which settles its dialect and header alike."""
     lines = io.BytesIO(head)
@@ -90,33 +119,23 @@ def _text_pieces(
         is_open = top.count(b'"') % 2 and not JSON_START.match(top)
         if not (is_open or _EMPTY.fullmatch(line)):
             break
-    yield (cells := cells_of(head, layout))
-    repeated, done = cells_of(top, layout).index[-1] + 1, cells.index[-1] + 1
+    yield (cells := cells_of(head, layout, salvage=salvage))
+    repeated, done = _end(cells_of(top, layout, salvage=salvage)), _end(cells)
     while block := _block(stream):
         shift = done - repeated
         try:
-            cells = cells_of(top + block, layout)
+            cells = cells_of(top + block, layout, salvage=salvage)
         except DataError as error:
             error.args = (_renumbered(str(error), shift),)
             raise
         if len(cells := cells[cells.index >= repeated]):
             yield cells.set_axis(cells.index + shift)
-            done = cells.index[-1] + 1 + shift
+            done = _end(cells) + shift
+
+
+def _end(cells: pd.DataFrame) -> int:
+    return int(cells.index[-1]) + 1 if len(cells) else 0
 
 
 def _renumbered(message: str, shift: int) -> str:
     return _ROW.sub(lambda row: f"{int(row[0].replace(',', '')) + shift:,}", message)
-
-
-def _parquet_pieces(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
-    """Each batch goes through the one reader, as a small file of its own."""
-    try:
-        file, done = parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20), 0
-        for batch in file.iter_batches(max(1, PIECE_BYTES // 8 // file.metadata.num_columns)):
-            sink = pa.BufferOutputStream()
-            parquet.write_table(pa.table(batch), sink, compression=None, use_dictionary=False)
-            cells = cells_of(sink.getvalue().to_pybytes(), layout)
-            yield cells.set_axis(cells.index + done)
-            done += len(batch)
-    except (pa.ArrowException, OSError):
-        raise CutShortError("It is Parquet, but damaged or cut short. Export it again.") from None

@@ -1,5 +1,6 @@
 """What can be told of a file on its own: its typed rows, and every reason to refuse it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from rarecast.errors import DataError, counted, listing
 from rarecast.tables.keys import EVENT, ID
 from rarecast.tables.labels import read_events
+from rarecast.tables.spilling import Frame, in_memory, side_by_side
 from rarecast.validation.cleaning import clean, describe, most_bad_cells
 from rarecast.validation.expectations import Rule, broken_rules, unmet_expectations
 from rarecast.validation.row_keys import row_keys
@@ -17,7 +19,7 @@ from rarecast.workspace.sources import Source
 
 @dataclass
 class Inspected:
-    frame: pd.DataFrame  # without the label
+    frame: Frame  # without the label
     keys: pd.DataFrame  # ID, EVENT, ROW and CONTENT
     labels_only: bool
     absent: list[str]  # of the columns that a file may lack
@@ -28,12 +30,17 @@ class Inspected:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def part(self) -> pd.DataFrame:
-        return pd.concat([self.keys, self.frame], axis=1)
+    def part(self) -> Frame:
+        return side_by_side(self.keys, self.frame)
+
+    def keys_with(self, names: Iterable[str | None]) -> pd.DataFrame:
+        """The keys, and those of these columns that the file has."""
+        present = [name for name in dict.fromkeys(names) if name in self.frame]
+        return pd.concat([self.keys, in_memory(self.frame[present])], axis=1)
 
 
 def inspect_cells(
-    cells: pd.DataFrame, settings: Source, arrived: float, is_stored: bool = False
+    cells: Frame, settings: Source, arrived: float, is_stored: bool = False
 ) -> Inspected:
     """A file that `is_stored` belongs here, however many columns the table has gained since."""
     if cells.empty:
@@ -94,14 +101,14 @@ def inspect_cells(
 
 def _label_and_id_rules(
     table: TableSettings,
-    frame: pd.DataFrame,
+    frame: Frame,
     keys: pd.DataFrame,
     strange: np.ndarray,
     labels_only: bool,
 ) -> list[Rule]:
     blank = {name: np.flatnonzero(frame[name].isna()) + 1 for name in table.id if name in frame}
     # One payment may be charged back twice, and two labels that agree leave no doubt.
-    agrees = keys.duplicated([ID, EVENT]) & labels_only
+    agrees = keys.duplicated([ID, EVENT]) if labels_only else np.False_
     repeats = np.flatnonzero(keys[ID].duplicated() & keys[ID].notna() & ~agrees) + 1
     return [
         Rule({name: len(rows) for name, rows in blank.items()}, 0, lambda names: " ".join(
@@ -122,7 +129,7 @@ def _label_and_id_rules(
     ]  # fmt: skip
 
 
-def _time_rule(time: str, frame: pd.DataFrame, notes: list[str]) -> Rule:
+def _time_rule(time: str, frame: Frame, notes: list[str]) -> Rule:
     blank = np.flatnonzero(frame[time].isna()) + 1
     rows = f"{counted(len(blank), 'row')} (rows {listing(blank)})"
     where = f"The time {time!r} is empty or unusable in {rows}."

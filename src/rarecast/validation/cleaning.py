@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from rarecast.errors import listing
 from rarecast.tables.keys import MICROSECONDS_A_DAY, moment, moments
 from rarecast.tables.schema import MOST_UNREADABLE, Typed
+from rarecast.tables.spilling import Frame
 
 _YEAR = 365.25 * MICROSECONDS_A_DAY
 _END_OF_TIME = moment("9000-01-01")  # databases write 9999-12-31 for "never"
@@ -19,7 +19,7 @@ _COLUMNS_DESCRIBED = 3
 
 @dataclass(frozen=True)
 class Cleaned:
-    frame: pd.DataFrame
+    frame: Frame
     unreadable: dict[str, str]  # for a column, a sentence
     impossible: dict[str, str]
 
@@ -30,8 +30,8 @@ def most_bad_cells(rows: int) -> float:
 
 
 def clean(typed: Typed, time: str | None, arrived: float) -> Cleaned:
-    frame, impossible, mended = typed.frame, {}, {}
-    for name, values in frame.items():
+    frame, impossible = typed.frame.copy(deep=False), {}
+    for name, values in typed.frame.items():
         if values.dtype.kind == "f":
             bad, what = np.isinf(values.to_numpy()), "infinite"
         elif values.dtype.kind == "M":
@@ -40,14 +40,11 @@ def clean(typed: Typed, time: str | None, arrived: float) -> Cleaned:
         else:
             continue
         if bad.any():
-            mended[name] = values.mask(bad)
+            frame[name] = values.mask(bad)
             impossible[name] = (
                 f"Column {name!r} is {what} in {bad.sum():,} of its {len(frame):,} cells (rows "
                 f"{listing(np.flatnonzero(bad) + 1)})."
             )
-    frame = frame.copy(deep=False)
-    for name, values in mended.items():
-        frame[name] = values
     return Cleaned(frame, {n: typed.describe_unreadable(n) for n in typed.unreadable}, impossible)
 
 

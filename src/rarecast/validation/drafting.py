@@ -13,6 +13,7 @@ from rarecast.tables.dates import DateOrder, looks_like_date
 from rarecast.tables.labels import read_events
 from rarecast.tables.numbers import Decimal
 from rarecast.tables.schema import Schema, find_column
+from rarecast.tables.spilling import Frame
 from rarecast.validation.classes import label_classes, label_notes
 from rarecast.validation.roles import (
     NO_TIME,
@@ -46,7 +47,7 @@ class Wishes:
     labels: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # that need no drafting
 
-    def ids(self, cells: pd.DataFrame) -> list[str]:
+    def ids(self, cells: Frame) -> list[str]:
         """`--id a --id b` and `--id a,b` are the same."""
         given = [self.id] if isinstance(self.id, str) else self.id or []
         parts = ([n] if find_column(n, cells.columns) else n.split(",") for n in given)
@@ -60,7 +61,7 @@ class Draft:
     reasons: dict[str, str]  # for each column that was left out
 
 
-def named_column(option: str, name: str, cells: pd.DataFrame) -> str:
+def named_column(option: str, name: str, cells: Frame) -> str:
     """In a file with no header, a column also goes by its number."""
     found = find_column(name, cells.columns) or find_column(f"column_{name}", cells.columns)
     if found is None:
@@ -70,7 +71,7 @@ def named_column(option: str, name: str, cells: pd.DataFrame) -> str:
     return found
 
 
-def draft_settings(cells: pd.DataFrame, wishes: Wishes, with_label: Sequence[str] = ()) -> Draft:
+def draft_settings(cells: Frame, wishes: Wishes, with_label: Sequence[str] = ()) -> Draft:
     """`with_label` names the columns that came in a second file."""
     if cells.empty:
         raise DataError("It has a header and no rows. Export it again.")
@@ -149,7 +150,7 @@ def draft_side(
 
 
 def _schema(
-    cells: pd.DataFrame, keys: set[Any], dropped: set[str], wishes: Wishes, dated_keys: bool
+    cells: Frame, keys: set[Any], dropped: set[str], wishes: Wishes, dated_keys: bool
 ) -> Schema:
     """Keys are text or, with `dated_keys`, dates. A dropped column raises no question."""
 

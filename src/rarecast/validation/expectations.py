@@ -18,6 +18,7 @@ from great_expectations.expectations.registry import (
 )
 
 from rarecast.errors import SettingsError, counted, listing, suggestion
+from rarecast.tables.spilling import Frame, in_memory
 
 _COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 
@@ -46,14 +47,13 @@ def broken_rules(rules: list[Rule]) -> list[str]:
     ]
 
 
-def unmet_expectations(
-    frame: pd.DataFrame, entries: list[dict[str, Any]]
-) -> tuple[list[str], list[str]]:
+def unmet_expectations(frame: Frame, entries: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
     """Those that quarantine the file, and those that only warn. None quotes a cell."""
     applicable = [e for e in map(_expectation, entries) if set(_columns(e)) <= set(frame)]
     critical: list[str] = []
     lesser: list[str] = []
-    for expectation, outcome in zip(applicable, _validate(frame, applicable), strict=True):
+    outcomes = _validate(_concerned(frame, applicable), applicable)
+    for expectation, outcome in zip(applicable, outcomes, strict=True):
         if outcome.success:
             continue
         columns = f" on {listing(_columns(expectation))}" if _columns(expectation) else ""
@@ -63,6 +63,13 @@ def unmet_expectations(
         sentence = f"The table's {expectation.expectation_type}{columns} {verdict}."
         (critical if expectation.severity.value == "critical" else lesser).append(sentence)
     return critical, lesser
+
+
+def _concerned(frame: Frame, expectations: list[Any]) -> pd.DataFrame:
+    """The columns that these need in memory. A condition on rows may name any."""
+    if all(_columns(e) and not getattr(e, "row_condition", None) for e in expectations):
+        frame = frame[list(dict.fromkeys(name for e in expectations for name in _columns(e)))]
+    return in_memory(frame)
 
 
 def check_expectations(entries: list[dict[str, Any]], known_columns: list[str]) -> None:

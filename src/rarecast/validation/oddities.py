@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from rarecast.errors import counted, listing
+from rarecast.tables.spilling import Frame
 
 _FEWEST_FILES, _FILES_REMEMBERED = 3, 30
 _FEWEST_VALUES = 100
@@ -41,7 +42,7 @@ def odd_row_count(rows: int, first_load: list[int], since: list[int]) -> str | N
     )
 
 
-def out_of_range(frame: pd.DataFrame, stored: pd.DataFrame) -> tuple[list[str], str | None]:
+def out_of_range(frame: Frame, stored: pd.DataFrame) -> tuple[list[str], str | None]:
     """Columns with a value far beyond all stored ones, or with many a little beyond."""
     found: dict[str, np.ndarray] = {}
     for name, values in stored.items():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rarecast.errors import QuestionError, listing
 from rarecast.tables.keys import known_entities
+from rarecast.tables.spilling import Frame
 
 NO_TIME = "none"
 _MANY_VALUES = 30
@@ -42,7 +43,7 @@ def _is_whole(values: pd.Series) -> bool:
     return values.dtype.kind != "M" and (values.dtype.kind != "f" or not (values % 1 > 0).any())
 
 
-def likely_entity(frame: pd.DataFrame) -> str | None:
+def likely_entity(frame: Frame) -> str | None:
     """An id with many values that repeat. One with few, such as a tool's, is a category."""
     found = {}
     for name, values in frame.items():
@@ -58,9 +59,11 @@ def likely_entity(frame: pd.DataFrame) -> str | None:
     return max(found, key=found.__getitem__, default=None)
 
 
-def _has_traits(frame: pd.DataFrame, name: str) -> bool:
+def _has_traits(frame: Frame, name: str) -> bool:
     """Rows of one person differ, but agree on something that varies between people, such as sex."""
-    rows = frame[frame[name].notna()].head(20_000).drop_duplicates().sort_values(name)
+    rows = (
+        frame.iloc[np.flatnonzero(frame[name].notna())[:20_000]].drop_duplicates().sort_values(name)
+    )
     follows = (rows[name] == rows[name].shift()).to_numpy()
     if follows.sum() < _MANY_VALUES:
         return False
@@ -79,7 +82,7 @@ def likely_placeholders(entities: pd.Series) -> list[str]:
     return [value for value in outsized.index if _PLACEHOLDER.fullmatch(value)]
 
 
-def likely_time(frame: pd.DataFrame, entity: pd.Series | None) -> str | None:
+def likely_time(frame: Frame, entity: pd.Series | None) -> str | None:
     """The date of each row's event. A birth date or an export's time stamp is not one."""
     dates = [
         name

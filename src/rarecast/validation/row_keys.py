@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from rarecast.tables.keys import CONTENT, EVENT, ID, ROW, content_hashes, joint_key
+from rarecast.tables.spilling import Frame
 from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.sources import Source
 
 
-def row_keys(frame: pd.DataFrame, places: pd.Index, settings: Source) -> pd.DataFrame:
+def row_keys(frame: Frame, places: pd.Index, settings: Source) -> pd.DataFrame:
     """Without a label. A side table's rows need only their numbers."""
     keys = pd.DataFrame({ID: pd.Series(index=frame.index, dtype="str"), EVENT: np.nan})
     keys[ROW] = places.to_numpy(dtype=np.int64) + 1

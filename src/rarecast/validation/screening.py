@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import listing
+from rarecast.tables.spilling import Frame
 from rarecast.validation.leaks import find_leak
 from rarecast.validation.roles import reason_to_drop
 
@@ -18,7 +19,7 @@ class Screened:
     notes: list[str]
 
 
-def screen_columns(frame: pd.DataFrame, events: np.ndarray, time: pd.Series | None) -> Screened:
+def screen_columns(frame: Frame, events: np.ndarray, time: pd.Series | None) -> Screened:
     """`events` is 1, 0 or NaN for each row."""
     labelled = ~np.isnan(events)
     is_event = events[labelled] == 1
