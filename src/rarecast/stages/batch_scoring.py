@@ -17,6 +17,7 @@ from rarecast.store.opening import opened, own_rows, stored_definition
 from rarecast.store.parts import write_parquet
 from rarecast.store.scores import FEATURE, FOLD, KEPT, ScoredFile, ScoreLog
 from rarecast.tables.keys import local_times
+from rarecast.tables.spilling import end_to_end, side_by_side
 from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
@@ -34,7 +35,7 @@ def score_rows(
     """Adds an entry to `done` for each file that the rows come from. The caller saves it."""
     table, settings = version.table, store.definition
     with opened(table, version.definition, rows=store.rows) as own:
-        frame = own.inputs(rows)
+        frame = end_to_end(own.input_pieces(rows))
     # A new row that equals a learned one by chance must score as it does in `rarecast score`.
     is_labelled = ~np.isnan(store.labels()[store.rows.current.index.get_indexer(rows.index)])
     folds = np.full(len(rows), UNSEEN)
@@ -49,10 +50,12 @@ def score_rows(
     rank = scores["probability"].groupby(parts).rank(method="first", ascending=False)
     explained = rank <= np.where(scores["flag"], _MOST_EXPLAINED, _ALWAYS_EXPLAINED)
     reasons = version.reasons(frame, explained.to_numpy(), folds)
-    whole = pd.concat([scores, reasons, kept.add_prefix(KEPT), frame.add_prefix(FEATURE)], axis=1)
+    features = frame.set_axis([FEATURE + name for name in frame], axis=1)
+    whole = side_by_side(scores, reasons, kept.add_prefix(KEPT), features)
     version.log_unseen()
 
-    for part, batch in whole.groupby(parts):
+    for part in np.unique(parts):
+        batch = whole[parts == part]
         file = store.rows.log.files[part]
         earlier = sum(entry.hash == file.hash for entry in done.files)
         again = f"-{earlier + 1}" if earlier else ""

@@ -15,6 +15,7 @@ from rarecast.stages.needs import vital_inputs
 from rarecast.store.manifest import CheckedFile
 from rarecast.store.parts import Log, with_columns
 from rarecast.tables.keys import joint_key
+from rarecast.tables.spilling import Frame
 from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import Definition
@@ -69,15 +70,17 @@ class Version:
             model.model_ = replace(model.model_, typical=typical)
         return model
 
-    def folds(self, frame: pd.DataFrame) -> np.ndarray:
+    def folds(self, frame: Frame) -> np.ndarray:
         """For a row that it learned from, even as another file had it, the fold that did not."""
         from rarecast.classifier.comparison import learned_folds
 
-        known = pd.read_parquet(self.table.model(self.number) / HELD_OUT)
+        known = pd.read_parquet(
+            self.table.model(self.number) / HELD_OUT, columns=["id", "content", "fold"]
+        )
         ids = joint_key(frame[self.definition.id]) if self.definition.id else None
         return learned_folds(frame[list(self.definition.inputs)], ids, known)
 
-    def scores(self, frame: pd.DataFrame, folds: np.ndarray | int = UNSEEN) -> pd.DataFrame:
+    def scores(self, frame: Frame, folds: np.ndarray | int = UNSEEN) -> pd.DataFrame:
         from rarecast.models.compute import Compute
 
         model, folds = self.model.model_, np.broadcast_to(folds, len(frame))
@@ -88,13 +91,13 @@ class Version:
         return pd.DataFrame(columns, index=frame.index)
 
     def reasons(
-        self, frame: pd.DataFrame, chosen: np.ndarray | bool, folds: np.ndarray | int = UNSEEN
+        self, frame: Frame, chosen: np.ndarray | bool, folds: np.ndarray | int = UNSEEN
     ) -> pd.DataFrame:
         """Empty but for the chosen rows."""
         explainer, folds = self.model.explainer(), np.broadcast_to(folds, len(frame))
         found = [
             replace(explainer, fold=None if fold == UNSEEN else int(fold)).reasons(
-                frame[chosen & (folds == fold)]
+                frame.iloc[np.flatnonzero(chosen & (folds == fold))]
             )
             for fold in np.union1d(folds, UNSEEN)
         ]

@@ -8,8 +8,9 @@ from rarecast.errors import SettingsError
 from rarecast.reports.spreadsheet import write_csv
 from rarecast.stages.dispatch import run_stage
 from rarecast.store.opening import training_table_as_of
-from rarecast.store.parts import write_parquet
+from rarecast.store.parts import read_pieces, write_parquet
 from rarecast.tables.schema import Schema
+from rarecast.tables.spilling import end_to_end, in_pieces
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import TableSettings
@@ -21,10 +22,10 @@ def export_training_table(table: Table, target: Path, as_of: str | None) -> int:
     for stage in ("validate", "features"):
         run_stage(stage, table)
     with locked(table.workspace, f"{table.name}.store"):
-        rows = (
-            pd.read_parquet(table.training) if when is None else training_table_as_of(table, when)
+        rows = end_to_end(
+            read_pieces(table.training) if when is None else training_table_as_of(table, when)
         )
-    (write_csv if target.suffix.lower() == ".csv" else write_parquet)(target, rows)
+    (write_csv if target.suffix.lower() == ".csv" else write_parquet)(target, in_pieces(rows))
     return len(rows)
 
 

@@ -19,12 +19,11 @@ log = logging.getLogger(__name__)
 def features(table: Table) -> None:
     with opened(table) as store:
         labels = store.labels()
-        training = store.training_table(labels)
+        write_parquet(table.training, store.training_table(labels))
     definition = store.definition
     contents = contents_of(store, labels, [file.hash for file in store.rows.log.files])
     contents.save(table.contents)
 
-    write_parquet(table.training, training)
     recipe = {
         "settings": definition.paced(store.time, ~np.isnan(labels)).for_recipe(),
         "code": code_fingerprint(),

@@ -1,5 +1,6 @@
 """Builds the model's inputs. Training, the score stage and `rarecast score` all come here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,7 @@ from rarecast.tables.keys import (
     moments,
 )
 from rarecast.tables.schema import Schema
+from rarecast.tables.spilling import in_memory, spans
 from rarecast.workspace.feature_settings import Window
 from rarecast.workspace.settings import Definition
 
@@ -47,12 +49,12 @@ class FeatureStore:
         labels = trusted_labels(events, self.time, horizon, self.definition)
         return labels if self.time is None else np.where(self.time <= until, labels, np.nan)
 
-    def training_table(self, labels: np.ndarray) -> pd.DataFrame:
+    def training_table(self, labels: np.ndarray) -> Iterator[pd.DataFrame]:
+        """In pieces, which depend only on its own shape."""
         trusted = ~np.isnan(labels)
-        frame = self.inputs(self.rows.current[trusted])
-        return pd.concat(
-            [frame, pd.Series(labels[trusted], name=self.definition.label, dtype="int8")], axis=1
-        )
+        label = pd.Series(labels[trusted], name=self.definition.label, dtype="int8")
+        for piece in self.input_pieces(self.rows.current[trusted]):
+            yield pd.concat([piece, label.iloc[piece.index]], axis=1)
 
     def stored(self, chosen: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         kinds = self.definition.reading.kinds
@@ -61,26 +63,42 @@ class FeatureStore:
 
     def inputs(self, chosen: pd.DataFrame) -> pd.DataFrame:
         """The id, entity, time and inputs of these versions."""
-        frame = self.stored(chosen, [*self.definition.roles, *self.definition.values])
-        return self.complete(frame, chosen["first_part"].to_numpy())
+        return pd.concat(self.input_pieces(chosen))
+
+    def input_pieces(self, chosen: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """Joins and windows are built once, from their few columns; the rest is read in turn."""
+        definition, index = self.definition, pd.RangeIndex(len(chosen))
+        sources = [name for feature in definition.features for name in feature.by]
+        built = []
+        if definition.features:
+            sources += [definition.time] if definition.time else []
+            built = self._built(self.stored(chosen, sources), chosen["first_part"].to_numpy())
+        for span in spans(len(chosen), len(definition.table_columns)):
+            frame = self.stored(chosen.iloc[span], [*definition.roles, *definition.values])
+            yield self._merged([frame.set_axis(index[span]), *(one.iloc[span] for one in built)])
 
     def complete(self, frame: pd.DataFrame, first_part: np.ndarray) -> pd.DataFrame:
         """From rows as a file has them, which first came in these parts of the log."""
+        return self._merged([frame, *self._built(frame, first_part)])
+
+    def _merged(self, frames: list[pd.DataFrame]) -> pd.DataFrame:
+        # A dropped column may share its name with a built one, which is the one in use.
+        whole = pd.concat(frames, axis=1)
+        return with_date_features(whole.loc[:, ~whole.columns.duplicated("last")], self.definition)
+
+    def _built(self, frame: pd.DataFrame, first_part: np.ndarray) -> list[pd.DataFrame]:
         definition, files = self.definition, self.rows.log.files
         if definition.time:
             time = moments(frame[definition.time])
         else:
             time = np.array([moment(file.admission.at) for file in files])[first_part]
-        built = [frame]
+        built = []
         for join, kinds in zip(definition.joins, definition.joined, strict=True):
             side, keys = self.sides[join.join], self._keys(frame, join.by)
             joined = joined_values(join, kinds, side, keys, time, self._arrival)
             built.append(_as_kinds(joined, {join.prefix + n: kind for n, kind in kinds.items()}))
         load = np.array([file.admission.load for file in files], dtype=np.int64)
-        built += [self._window(w, frame, time, load[first_part]) for w in definition.windows]
-        # A dropped column may share its name with a built one, which is the one in use.
-        whole = pd.concat(built, axis=1)
-        return with_date_features(whole.loc[:, ~whole.columns.duplicated("last")], definition)
+        return built + [self._window(w, frame, time, load[first_part]) for w in definition.windows]
 
     def _keys(self, frame: pd.DataFrame, by: list[str]) -> pd.Series:
         keys = {name: as_text(frame[name]) for name in by}
@@ -141,4 +159,5 @@ def _as_kinds(frame: pd.DataFrame, kinds: dict[str, Kind]) -> pd.DataFrame:
     }
     if not changed:
         return frame
-    return frame.assign(**Schema(changed, dict.fromkeys(changed, "year-first")).impose(frame).frame)
+    typed = Schema(changed, dict.fromkeys(changed, "year-first")).impose(frame)
+    return frame.assign(**in_memory(typed.frame))

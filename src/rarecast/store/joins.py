@@ -14,6 +14,7 @@ from pyarrow import compute
 
 from rarecast.errors import SettingsError, counted
 from rarecast.store.manifest import CheckedFile
+from rarecast.store.partitions import by_key
 from rarecast.store.parts import Log
 from rarecast.tables.codec import Kind
 from rarecast.tables.keys import joint_key, moments
@@ -48,16 +49,19 @@ def joined_values(
     """`keys` and `time` are the rows'; `arrival` places a side file's arrival in their time."""
     codes, distinct = pd.factorize(keys)
     values = _side_times(join, side, pa.array(distinct, pa.large_string()), arrival)
-    asks = np.flatnonzero((codes >= 0) & ~np.isnan(time))
+    places, positions = [], []
     with duckdb.connect() as database:
-        database.register("side", values)
-        database.register(
-            "asking",
-            pa.table({"place": asks, "key": codes[asks].astype(np.int32), "time": time[asks]}),
-        )
-        found = database.sql(_LATEST).fetchnumpy()
+        for known, asks in by_key(values["key"], np.where(np.isnan(time), -1, codes)):
+            database.register("side", values.take(known))
+            database.register(
+                "asking",
+                pa.table({"place": asks, "key": codes[asks].astype(np.int32), "time": time[asks]}),
+            )
+            found = database.sql(_LATEST).fetchnumpy()
+            places.append(found["place"])
+            positions.append(found["position"])
     del values
-    frame = side.read(kinds, found["position"]).set_axis(found["place"])
+    frame = side.read(kinds, np.concatenate(positions)).set_axis(np.concatenate(places))
     return frame.reindex(range(len(keys))).add_prefix(join.prefix)
 
 

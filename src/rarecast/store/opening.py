@@ -60,13 +60,14 @@ def own_rows(table: Table) -> FeatureStore:
         return store
 
 
-def training_table_as_of(table: Table, when: pd.Timestamp) -> pd.DataFrame:
+def training_table_as_of(table: Table, when: pd.Timestamp) -> Iterator[pd.DataFrame]:
     """Before the table's first load arrived, that load counts as known at its rows' times."""
     checked, until = Checked.load(table.checked), moment(when)
     first_load = [_admitted(file) for file in checked.accepted if file.admission.load == 0]
     if until >= min(first_load, default=-np.inf):
         with opened(table, arrived_by=until) as store:
-            return store.training_table(store.labels())
+            yield from store.training_table(store.labels())
+        return
     if not stored_definition(checked).is_dated:
         raise DataError(
             f"{table.name} had no files then, and no date as its time to go by. Its first file "
@@ -76,7 +77,7 @@ def training_table_as_of(table: Table, when: pd.Timestamp) -> pd.DataFrame:
         files = [file for file in checked.accepted if file.admission.load == 0]
         rows = Rows.of(Log.of(table.parts, files), everything.definition)
         store = FeatureStore(rows, everything.sides, everything.definition)
-        return store.training_table(store.labels(until))
+        yield from store.training_table(store.labels(until))
 
 
 def _admitted(file: CheckedFile) -> float:

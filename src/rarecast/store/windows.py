@@ -8,6 +8,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
+from rarecast.store.partitions import by_key
 from rarecast.store.range_stats import range_stats
 from rarecast.store.rows import NEVER
 from rarecast.workspace.feature_settings import Stat
@@ -31,21 +32,28 @@ def window_stats(
     Both frames have a `key` (-1 for none) and a `time`. `history` has a `value`, and the loads
     `since` and `until` which it counted; `asking` has the `load` as of which it asks.
     """
-    history = history[(history["key"] >= 0) & history[["time", "value"]].notna().all(axis=1)]
-    can_ask = ((asking["key"] >= 0) & asking["time"].notna()).to_numpy()
-    asking = asking[can_ask]
-    history, asking = _in_views(history, asking, length)
+    counts = (history["key"] >= 0) & history[["time", "value"]].notna().all(axis=1)
+    can_ask = (asking["key"] >= 0) & asking["time"].notna()
+    # Of a long history, few rows may be within reach.
+    counts &= history["time"].between(asking["time"].min() - length, asking["time"].max())
+    results = {stat: np.full(len(asking), np.nan) for stat in stats}
+    for past, asks in by_key(history["key"].where(counts, -1), asking["key"].where(can_ask, -1)):
+        found = _stats(history.iloc[past], asking.iloc[asks], length, stats)
+        for stat in stats:
+            results[stat][asks] = found[stat]
+    return results
 
+
+def _stats(
+    history: pd.DataFrame, asking: pd.DataFrame, length: float, stats: list[Stat]
+) -> dict[str, np.ndarray]:
+    history, asking = _in_views(history, asking, length)
     order, first, last = _ranges(history, asking, "view", length)
     time, values = (history[name].to_numpy()[order] for name in ("time", "value"))
     found = range_stats(values, first, last, set(stats))
     latest = np.append(time, np.nan)[np.where(last > first, last - 1, -1)]
     found["time_since_last"] = asking["time"].to_numpy() - latest
-
-    results = {stat: np.full(len(can_ask), np.nan) for stat in stats}
-    for stat in stats:
-        results[stat][can_ask] = found[stat]
-    return results
+    return found
 
 
 def _in_views(
