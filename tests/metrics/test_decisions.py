@@ -1,5 +1,7 @@
 """Thresholds, calibration and the contest, on scores whose answer is known."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -117,3 +119,15 @@ def test_a_strong_first_model_can_pass_however_often_others_have_failed():
     y, risk = calibrated(1000)
 
     assert chance_p_value(y, risk, np.arange(1000), cross_fitted=True) < level_for(0.01, 365)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [{}, {"review_budget": "5%"}, {"min_recall": 0.6}, {"costs": {"false_alarm": 1, "miss": 5}}],
+)
+def test_a_weighted_row_places_the_threshold_as_its_copies_would(rule):
+    y, risk = calibrated(2000)
+    weight = np.where(y, 1, 1 + np.arange(len(y)) % 4)
+    threshold = partial(ThresholdRule(**rule).threshold, rows_a_day=None, calibrated=False)
+
+    assert threshold(y, risk, weight=weight) == threshold(y.repeat(weight), risk.repeat(weight))

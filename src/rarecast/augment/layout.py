@@ -27,13 +27,15 @@ class Layout:
         numbers, categories = np.flatnonzero(~is_category), np.flatnonzero(is_category)
         sample = codes[:: 1 + len(codes) // _ROWS_FOR_GRID]
         grid = np.array([_grid(sample[:, column]) for column in numbers]).reshape(-1, 2)
-        slots = slot_of(codes[:, categories]).max(axis=0, initial=0) + 1
+        slots = np.array([slot_of(codes[:, c]).max(initial=0) + 1 for c in categories], dtype=int)
         patterns: dict[bytes, int] = {}
         flagged: list[int] = []
         flag_of_number = np.full(len(numbers), -1)
         for index, column in enumerate(numbers):
             if (missing := np.isnan(codes[:, column])).any():
-                flag_of_number[index] = patterns.setdefault(missing.tobytes(), len(patterns))
+                flag_of_number[index] = patterns.setdefault(
+                    np.packbits(missing).tobytes(), len(patterns)
+                )
                 flagged += [index] * (len(patterns) - len(flagged))
         flags = np.array(flagged, dtype=int)
         return cls(numbers, grid, categories, slots, flags, flag_of_number, rules)

@@ -9,6 +9,7 @@ from rarecast.classifier.training import HeldOut, Model, score_forward
 from rarecast.metrics.contest import FEWEST_EVENTS, Paired
 from rarecast.models.compute import Compute
 from rarecast.models.design import Design
+from rarecast.tables.spilling import Frame
 from rarecast.tables.splits import UNSEEN, fold_of_kin, row_hashes
 
 _NO_KEY = np.uint64(0)
@@ -29,7 +30,7 @@ def learned_rows(
     )
 
 
-def learned_folds(frame: pd.DataFrame, ids: pd.Series | None, known: pd.DataFrame) -> np.ndarray:
+def learned_folds(frame: Frame, ids: pd.Series | None, known: pd.DataFrame) -> np.ndarray:
     """The fold that left each row out of the model whose `learned_rows` are `known`, or UNSEEN."""
     return np.append(known["fold"], UNSEEN)[_same_rows(_row_keys(frame, ids), known)]
 
@@ -81,7 +82,7 @@ def _later_half_of_news(y: np.ndarray, time: np.ndarray, known_until: float) -> 
     return time > np.median(news) if len(news) >= 2 * FEWEST_EVENTS else None
 
 
-def _row_keys(frame: pd.DataFrame, ids: pd.Series | None) -> pd.DataFrame:
+def _row_keys(frame: Frame, ids: pd.Series | None) -> pd.DataFrame:
     content = pd.Series(row_hashes(frame[sorted(frame.columns)]))
     copies = pd.DataFrame({"content": content, "copy": content.groupby(content).cumcount()})
     return pd.DataFrame({"content": row_hashes(copies), "id": _hashed(ids, len(frame))})

@@ -11,6 +11,7 @@ from rarecast.metrics.thresholds import BEST_F1, ThresholdRule, daily_pace
 from rarecast.models.folding import Coded
 from rarecast.tables.codec import UNKNOWN, Codec, Column, kind_of, require_columns
 from rarecast.tables.rules import read_rules
+from rarecast.tables.spilling import Frame
 from rarecast.tables.splits import N_FOLDS, assign_folds, link_rows, without_catch_all
 
 # A raw timestamp only ever grows, so a model could learn nothing lasting from it.
@@ -26,11 +27,11 @@ class Encoder:
     codec: Codec
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame) -> Self:
+    def fit(cls, frame: Frame) -> Self:
         dates = tuple(name for name, values in frame.items() if kind_of(values) == "date")
         return cls(tuple(frame.columns), dates, Codec.fit(_with_calendar(frame, dates)))
 
-    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+    def encode(self, frame: Frame) -> np.ndarray:
         require_columns(frame, list(self.names))
         return self.codec.encode(_with_calendar(frame, self.dates))
 
@@ -40,7 +41,7 @@ class Encoder:
         parts = {f"{name} ({part})": name for name in self.dates for part in _CALENDAR}
         return [parts.get(name, name) for name in self.codec.names]
 
-    def unseen_levels(self, frame: pd.DataFrame) -> dict[str, int]:
+    def unseen_levels(self, frame: Frame) -> dict[str, int]:
         """For each category column that has any, the rows whose level is new."""
         counts = {
             column.name: int(np.sum(column.encode(frame[column.name]) == UNKNOWN))
@@ -50,7 +51,7 @@ class Encoder:
         return {name: count for name, count in counts.items() if count}
 
 
-def _with_calendar(frame: pd.DataFrame, dates: tuple[str, ...]) -> pd.DataFrame:
+def _with_calendar(frame: Frame, dates: tuple[str, ...]) -> Frame:
     parts: dict[str, np.ndarray] = {}
     for name in dates:
         moments = pd.to_datetime(Column(name, "date").encode(frame[name]), unit="s")
@@ -62,7 +63,7 @@ def _with_calendar(frame: pd.DataFrame, dates: tuple[str, ...]) -> pd.DataFrame:
 class Labelled:
     """Rows to learn from. `entities` and `time` have one value for each row, or are None."""
 
-    frame: pd.DataFrame
+    frame: Frame
     y: np.ndarray
     entities: np.ndarray | None
     time: np.ndarray | None
@@ -74,7 +75,7 @@ class Labelled:
     @classmethod
     def of(
         cls,
-        frame: pd.DataFrame,
+        frame: Frame,
         y: np.ndarray,
         entities: Any = None,
         time: Any = None,
@@ -112,7 +113,7 @@ class Labelled:
         return encoder, table
 
 
-def _binding(rules: Any, frame: pd.DataFrame, encoder: Encoder) -> tuple[str, ...]:
+def _binding(rules: Any, frame: Frame, encoder: Encoder) -> tuple[str, ...]:
     """The members see only a date's hour, day and month, on which a rule has no bearing."""
     if not rules:
         return ()

@@ -4,18 +4,18 @@ import heapq
 from collections import defaultdict
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
 from rarecast.classifier.training import Model
 from rarecast.models.compute import one_thread_each
+from rarecast.tables.spilling import Frame
 
 _ROWS_OF_EACH_CLASS = 100
 _BRANCHES = 8
 _MOST_TRIALS = 128
 
 
-def reliance(model: Model, frame: pd.DataFrame, y: np.ndarray) -> dict[str, float]:
+def reliance(model: Model, frame: Frame, y: np.ndarray) -> dict[str, float]:
     """The share of the scores' variance that is lost when a column is missing, largest first.
 
     A wide table is searched by groups of columns, and only the groups that matter most are split,

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from rarecast.augment.generators import generate_in_folds
 from rarecast.augment.layout import Layout
@@ -22,13 +21,22 @@ from rarecast.models.student import Student, distil
 from rarecast.paper.model import PaperEnsemble
 from rarecast.paper.search import fit_paper
 from rarecast.paper.simplex import THRESHOLD as PAPER_THRESHOLD
-from rarecast.tables.splits import N_FOLDS, TORN, UNSEEN, fold_of_kin, forward_holdout
+from rarecast.tables.spilling import Frame
+from rarecast.tables.splits import (
+    N_FOLDS,
+    TORN,
+    UNSEEN,
+    fold_of_kin,
+    forward_holdout,
+    sample_classes,
+)
 
 log = logging.getLogger(__name__)
 
 Scorer = Ensemble | Student | PaperEnsemble
 _AUGMENTATION_SHARE = 0.2  # of a time budget
 _PLENTY_OF_EVENTS = 1000
+MOST_ROWS_FOR_THRESHOLD = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,12 +47,10 @@ class Model:
     selection: Selection
     typical: np.ndarray | None = None  # a normal row's codes; a model of format 1 has none
 
-    def risk(self, frame: pd.DataFrame, compute: Compute) -> np.ndarray:
+    def risk(self, frame: Frame, compute: Compute) -> np.ndarray:
         return _risk(self.scorer, self.encoder.encode(frame), np.full(len(frame), UNSEEN), compute)
 
-    def unlearned_risk(
-        self, frame: pd.DataFrame, folds: np.ndarray, compute: Compute
-    ) -> np.ndarray:
+    def unlearned_risk(self, frame: Frame, folds: np.ndarray, compute: Compute) -> np.ndarray:
         """Risk that cannot be recalled from a row's entity or twin.
 
         A row whose kin lay in one fold is scored by that fold's models; an UNSEEN row by all;
@@ -160,9 +166,15 @@ def _fit(
             else:
                 scorer, risk = fit_ensemble(table, synthetic, design, compute)
                 unscored = np.isnan(risk)
-    rest = _risk(scorer, table.codes, np.where(unscored, table.fold, TORN), compute)
-    risk = np.where(unscored, rest, risk)
-    threshold = _threshold(rows, slice(None), risk, design)
+    # A timed table is judged on its latest rows. These scores only place its threshold, for which
+    # a weighted sample can stand for the normal rows that were thinned out.
+    most = len(rows.y) if rows.time is None else MOST_ROWS_FOR_THRESHOLD
+    rng = np.random.default_rng(compute.seed)
+    used, weight = sample_classes(rows.y | ~unscored, len(rows.y), most, rng)
+    folds = np.full(len(rows.y), TORN)
+    folds[used] = np.where(unscored, table.fold, TORN)[used]
+    risk = np.where(unscored, _risk(scorer, table.codes, folds, compute), risk)
+    threshold = _threshold(rows, used, risk, design, weight)
     typical = typical_row(table.codes, ~rows.y, table.is_category)
     return Model(encoder, scorer, threshold, selection, typical), table, risk
 
@@ -187,11 +199,21 @@ def _synthetic(table: Coded, selection: Selection, compute: Compute) -> dict[Fam
     return dict.fromkeys(selection.families, made)
 
 
-def _threshold(rows: Labelled, used: np.ndarray | slice, risk: np.ndarray, design: Design) -> float:
+def _threshold(
+    rows: Labelled,
+    used: np.ndarray,
+    risk: np.ndarray,
+    design: Design,
+    weight: np.ndarray | None = None,
+) -> float:
     if design.preset == "paper" and rows.flagging.is_default:
         return PAPER_THRESHOLD
     return rows.flagging.threshold(
-        rows.y[used], risk[used], rows.rows_a_day, calibrated=design.preset != "paper"
+        rows.y[used],
+        risk[used],
+        rows.rows_a_day,
+        calibrated=design.preset != "paper",
+        weight=weight,
     )
 
 

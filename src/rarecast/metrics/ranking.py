@@ -12,6 +12,7 @@ class Curve:
     threshold: np.ndarray
     precision: np.ndarray
     recall: np.ndarray
+    flagged: np.ndarray
 
 
 def precision_recall(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None = None) -> Curve:
@@ -19,7 +20,8 @@ def precision_recall(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None
     weight = np.ones(len(y)) if weight is None else weight[order]
     ends = np.append(np.flatnonzero(np.diff(score[order])), len(y) - 1)
     caught = np.cumsum(weight * y[order])[ends]
-    return Curve(score[order][ends], caught / np.cumsum(weight)[ends], caught / caught[-1])
+    flagged = np.cumsum(weight)[ends]
+    return Curve(score[order][ends], caught / flagged, caught / caught[-1], flagged)
 
 
 def auprc(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None = None) -> float:
@@ -28,9 +30,9 @@ def auprc(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None = None) ->
     return float(np.diff(curve.recall, prepend=0) @ curve.precision)
 
 
-def best_f1_threshold(y: np.ndarray, risk: np.ndarray) -> float:
+def best_f1_threshold(y: np.ndarray, risk: np.ndarray, weight: np.ndarray | None = None) -> float:
     """Halfway between the last score that the best F1 flags and the first that it does not."""
-    curve = precision_recall(y, risk)
+    curve = precision_recall(y, risk, weight)
     f1 = 2 * curve.precision * curve.recall / np.maximum(curve.precision + curve.recall, 1e-12)
     best = int(np.argmax(f1))
     return float(curve.threshold[best : best + 2].mean())

@@ -13,6 +13,8 @@ N_DRAWS = 1000
 # variance, and a forward test is of another fit than the one that serves.
 WIDENING = {"cross-fitted": np.sqrt(2), "forward": 1.2}
 _CELLS_AT_ONCE = 1_000_000
+# Fetching one unit's weight from far in memory costs as much as fetching this many.
+_FEWEST_DRAWS_AT_ONCE = 8
 _TABLE_BITS = 12
 
 
@@ -60,7 +62,7 @@ def _draws(
 
     rng = np.random.default_rng(0)
     draws: list[list[np.ndarray]] = [[] for _ in scores]
-    at_once = max(1, _CELLS_AT_ONCE // max(shape))
+    at_once = max(_FEWEST_DRAWS_AT_ONCE, _CELLS_AT_ONCE // max(shape))
     for start in range(0, n_draws, at_once):
         weights = _poisson(copies, min(at_once, n_draws - start), rng)
         for model, (events, rows) in enumerate(tallies):

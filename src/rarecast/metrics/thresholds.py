@@ -68,16 +68,22 @@ class ThresholdRule:
         return amount / _DAYS[found[3]] / rows_a_day
 
     def threshold(
-        self, y: np.ndarray, risk: np.ndarray, rows_a_day: float | None, *, calibrated: bool = True
+        self,
+        y: np.ndarray,
+        risk: np.ndarray,
+        rows_a_day: float | None,
+        *,
+        calibrated: bool = True,
+        weight: np.ndarray | None = None,
     ) -> float:
-        """`risk` is from models that did not learn from these rows."""
+        """`risk` is from models that did not learn from these rows. An event's `weight` is 1."""
         if self.costs and calibrated:
             # The cheapest cut among a few dozen events is mostly noise; calibration is not.
             return self.costs["false_alarm"] / (self.costs["false_alarm"] + self.costs["miss"])
         if self.is_default:
-            return best_f1_threshold(y, risk)
-        curve = precision_recall(y, risk)
-        flagged = len(risk) - np.searchsorted(np.sort(risk), curve.threshold)
+            return best_f1_threshold(y, risk, weight)
+        curve = precision_recall(y, risk, weight)
+        flagged = curve.flagged
         if self.costs:
             caught = curve.recall * y.sum()
             saved = self.costs["miss"] * caught - self.costs["false_alarm"] * (flagged - caught)
@@ -85,9 +91,8 @@ class ThresholdRule:
         elif self.min_recall:
             last = int(np.searchsorted(curve.recall, self.min_recall - 1e-12))
         else:
-            last = (
-                int(np.searchsorted(flagged, self.review_share(rows_a_day) * len(y), "right")) - 1
-            )
+            budget = self.review_share(rows_a_day) * flagged[-1]
+            last = int(np.searchsorted(flagged, budget, "right")) - 1
         steps = np.concatenate([[1], curve.threshold, [0]])
         return float(steps[last + 1 : last + 3].mean())
 

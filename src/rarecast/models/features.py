@@ -1,5 +1,6 @@
 """What the members see: a table's codes as one matrix for trees and one for the others."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from rarecast.errors import DataError
+from rarecast.files import digest
 
 MOST_LEVELS = 24
 # Evenly spaced as normal scores, so that the tails, where rare events lie, keep their detail.
@@ -69,14 +71,16 @@ class Columns:
 
     @classmethod
     def fit(cls, codes: np.ndarray, is_category: np.ndarray) -> Self:
-        missing = np.isnan(codes)
-        varies = np.fmax.reduce(codes) > np.fmin.reduce(codes)
+        def varies(values: np.ndarray) -> bool:
+            return np.fmax.reduce(values) > np.fmin.reduce(values) or _is_patchy(np.isnan(values))
+
         numbers, indicators, wide, counts = [], [], [], []
-        for column in _distinct(codes, varies | (missing.any(axis=0) & ~missing.all(axis=0))):
+        for column in _distinct(_each_column(codes), varies):
             if not is_category[column]:
                 numbers.append(column)
                 continue
-            count = np.bincount(codes[~missing[:, column], column].astype(int))
+            levels = codes[:, column]
+            count = np.bincount(levels[~np.isnan(levels)].astype(int))
             # A level's number is no feature: among equally common levels it is arbitrary.
             common = 1 if len(count) == 2 else min(MOST_LEVELS, int(np.sum(count > 1)))
             indicators += [(column, level) for level in range(common)]
@@ -113,19 +117,28 @@ class Basis:
 
     @classmethod
     def fit(cls, codes: np.ndarray, is_category: np.ndarray) -> Self:
-        columns, missing = Columns.fit(codes, is_category), np.isnan(codes)
+        columns = Columns.fit(codes, is_category)
         sample = columns.apply(codes[:: 1 + len(codes) // _ROWS_FOR_QUANTILES])
-        patchy = missing.any(axis=0) & ~missing.all(axis=0)
-        return cls(columns, _distinct(missing, patchy), Scaler.fit(sample))
+        flagged = _distinct(map(np.isnan, _each_column(codes)), _is_patchy)
+        return cls(columns, flagged, Scaler.fit(sample))
 
     def apply(self, codes: np.ndarray) -> View:
         tree = self.columns.apply(codes)
         return View(tree, np.hstack([self.scaler.apply(tree), np.isnan(codes[:, self.flagged])]))
 
 
-def _distinct(matrix: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def _each_column(codes: np.ndarray) -> Iterator[np.ndarray]:
+    return (codes[:, column] for column in range(codes.shape[1]))
+
+
+def _is_patchy(missing: np.ndarray) -> bool:
+    return bool(missing.any() and not missing.all())
+
+
+def _distinct(columns: Iterable[np.ndarray], is_wanted: Callable[[np.ndarray], bool]) -> np.ndarray:
     """The first of each set of identical columns among those wanted."""
-    first: dict[bytes, int] = {}
-    for column in np.flatnonzero(wanted):
-        first.setdefault(matrix[:, column].tobytes(), int(column))
+    first: dict[str, int] = {}
+    for place, values in enumerate(columns):
+        if is_wanted(values):
+            first.setdefault(digest(values.tobytes()), place)
     return np.array(list(first.values()), dtype=int)

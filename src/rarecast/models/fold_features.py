@@ -9,6 +9,7 @@ from rarecast.models.features import Scaler, View
 from rarecast.models.member import Rows
 from rarecast.models.pairs import Pairs
 from rarecast.models.rates import Rates
+from rarecast.tables.spilling import spans
 
 MOST_TREE_COLUMNS = 200
 MOST_DENSE_COLUMNS = 96
@@ -25,12 +26,15 @@ class FoldFeatures:
     rates: Rates
 
     @classmethod
-    def fit(cls, base: Rows, rates: Rates, pair_seed: int | None) -> Self:
-        """With no `pair_seed`, pairs are not searched for."""
-        relevance = _relevance(base.view.dense, base.y)
+    def fit(cls, base: Rows, trains: np.ndarray, rates: Rates, pair_seed: int | None) -> Self:
+        """From the rows that `trains` marks. With no `pair_seed`, pairs are not searched for."""
+        dense, y = base.view.dense, base.y[trains]
+        # A copy of all of a wide table for each fold at once would not fit in memory.
+        blocks = spans(dense.shape[1], len(y))
+        relevance = np.concatenate([_relevance(dense[:, block][trains], y) for block in blocks])
         tree_columns = _best(relevance[: base.view.tree.shape[1]], MOST_TREE_COLUMNS)
-        tree = base.view.tree[:, tree_columns]
-        narrowed = Rows(View(tree, tree), base.y, base.weight)
+        tree = base.view.tree[:, tree_columns][trains]
+        narrowed = Rows(View(tree, tree), y, base.weight[trains])
         pairs = Pairs.none() if pair_seed is None else Pairs.find(narrowed, pair_seed)
         clear = Scaler.fit(pairs.apply(tree)[:, pairs.gains >= CLEAR_GAIN])
         return cls(tree_columns, _best(relevance, MOST_DENSE_COLUMNS), pairs, clear, rates)

@@ -60,7 +60,7 @@ class Folding:
         def lay_out(fold: int) -> tuple[FoldFeatures, Fold]:
             trains = fold_of_row != fold
             pair_seed = compute.seed + fold if with_pairs and not compute.is_late else None
-            features = FoldFeatures.fit(base[trains], rates_without(fold), pair_seed)
+            features = FoldFeatures.fit(base, trains, rates_without(fold), pair_seed)
             rows = replace(base, view=features.apply(codes, base.view))
             # A training row's rates must not hold its own label, nor its entity's.
             if n_rates := len(basis.columns.wide):

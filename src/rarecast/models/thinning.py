@@ -9,14 +9,16 @@ from rarecast.tables.splits import sample_classes
 
 FEWEST_NORMALS = 12_000
 NORMALS_PER_EVENT = 5
-_ROWS_AT_ONCE = 50_000
+# With more events than this allows for, the normal rows would outgrow memory before they helped.
+MOST_NORMALS = 250_000
+_CELLS_AT_ONCE = 2_000_000
 
 
 def thin(
     codes: np.ndarray, y: np.ndarray, columns: Columns, compute: Compute, generosity: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the rows kept, and the rows that each stands for."""
-    budget = generosity * max(FEWEST_NORMALS, NORMALS_PER_EVENT * int(y.sum()))
+    budget = generosity * int(np.clip(NORMALS_PER_EVENT * y.sum(), FEWEST_NORMALS, MOST_NORMALS))
     if (~y).sum() <= 1.2 * budget:
         return np.arange(len(y)), np.ones(len(y))
 
@@ -37,9 +39,10 @@ def _pilot_risk(
     settings = {"objective": "binary:logistic", "max_depth": 4, "max_bin": 64}
     sample = xgboost.DMatrix(columns.apply(codes[rows]), y[rows], nthread=compute.threads)
     pilot = xgboost.train(settings | {"nthread": compute.threads}, sample, num_boost_round=30)
+    at_once = max(1000, _CELLS_AT_ONCE // codes.shape[1])
     return np.concatenate(
         [
-            pilot.inplace_predict(columns.apply(codes[start : start + _ROWS_AT_ONCE]))
-            for start in range(0, len(y), _ROWS_AT_ONCE)
+            pilot.inplace_predict(columns.apply(codes[start : start + at_once]))
+            for start in range(0, len(y), at_once)
         ]
     )

@@ -29,7 +29,7 @@ class LastRace(Derived):
 
 
 def augment(table: Table) -> None:
-    training, settings = read_training(table)
+    training, settings = read_training(table, may_spill=True)
     last = LastRace.load(table.last_race)
     now = LastRace(
         recipe=digest(read_json(table.recipe)),

@@ -18,7 +18,7 @@ def contest(table: Table, card: Card, version: int, look: int) -> Comparison | N
     """None if too few events can be scored fairly by both."""
     if file_digest(table.training) != card.training_hash:
         raise DataError("The challenger learned from other rows than today's. Run `dvc repro`.")
-    training, settings = read_training(table)
+    training, settings = read_training(table, may_spill=True)
     challenger = classifier(settings)
     return pair_scores(
         labelled_rows(training, settings),

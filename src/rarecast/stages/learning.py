@@ -17,7 +17,9 @@ from rarecast.classifier.subgroups import MOST_GROUPS, subgroups
 from rarecast.classifier.training import choose_augmentation
 from rarecast.errors import TooFewEventsError, counted
 from rarecast.files import read_json
+from rarecast.store.parts import read_pieces
 from rarecast.tables.keys import known_entities
+from rarecast.tables.spilling import Frame, end_to_end
 from rarecast.workspace.paths import Table
 from rarecast.workspace.settings import Definition
 
@@ -25,13 +27,15 @@ from rarecast.workspace.settings import Definition
 FEWEST_EVENTS = 10
 
 
-def read_training(table: Table) -> tuple[pd.DataFrame, Definition]:
+def read_training(table: Table, *, may_spill: bool = False) -> tuple[Frame, Definition]:
     """These two files are all that the pure stages know of a table."""
     settings = Definition.model_validate(read_json(table.recipe)["settings"])
+    if may_spill:
+        return end_to_end(read_pieces(table.training)), settings
     return pd.read_parquet(table.training), settings
 
 
-def labelled_rows(training: pd.DataFrame, settings: Definition) -> Labelled:
+def labelled_rows(training: Frame, settings: Definition) -> Labelled:
     y = training[settings.label].to_numpy(dtype=bool)
     if min(y.sum(), (~y).sum()) < FEWEST_EVENTS:
         raise TooFewEventsError(
@@ -70,7 +74,7 @@ def as_selection(content: dict[str, Any]) -> Selection:
 
 
 def findings(
-    model: RareEventClassifier, rows: Labelled, training: pd.DataFrame, settings: Definition
+    model: RareEventClassifier, rows: Labelled, training: Frame, settings: Definition
 ) -> dict[str, Any]:
     """The part of a model's card that comes from fitting."""
     held_out, compute = model.held_out_, model.compute()
@@ -78,7 +82,7 @@ def findings(
     named = settings.subgroups
     columns = _likely_subgroups(rows.frame, importance) if named is None else named
     grouped = {name: subgroups(training[name], held_out) for name in columns}
-    missing = rows.frame.isna().mean()
+    missing = pd.Series({name: values.isna().mean() for name, values in rows.frame.items()})
     return {
         "threshold": model.threshold_,
         "flagging": settings.flagging.words,
@@ -100,7 +104,7 @@ def findings(
     }
 
 
-def _likely_subgroups(frame: pd.DataFrame, importance: dict[str, float]) -> list[str]:
+def _likely_subgroups(frame: Frame, importance: dict[str, float]) -> list[str]:
     coarse = [
         n
         for n, values in frame.items()

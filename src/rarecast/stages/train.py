@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def train(table: Table) -> None:
-    training, settings = read_training(table)
+    training, settings = read_training(table, may_spill=True)
     card = Card(
         recipe=read_json(table.recipe),
         training_hash=file_digest(table.training),
