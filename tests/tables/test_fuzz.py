@@ -14,6 +14,7 @@ from rarecast import read_table
 from rarecast.errors import RarecastError
 from rarecast.tables.layout import Layout
 from rarecast.tables.reading import read_cells
+from rarecast.tables.streaming import read_spilling
 
 SAMPLES = FORMATS | {"arff": ARFF}
 PIECES = [
@@ -44,6 +45,8 @@ def read(tmp_path_factory):
         if not content.startswith((b"PK", b"\xd0")):
             with suppress(RarecastError):
                 read_cells(path, Layout(header=header), salvage=True)
+        with suppress(RarecastError):
+            read_spilling(path, Layout(header=header))
 
     return read_any
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from support import lots
+from tables.samples import zipped
 
 from rarecast.errors import DataError
 from rarecast.tables import streaming
@@ -24,6 +25,8 @@ FILES = {
     "gzip": gzip.compress(CSV.encode()),
     "json": ROWS.to_json(orient="records", lines=True).encode(),
     "parquet": ROWS.to_parquet(),
+    "short row groups": ROWS.to_parquet(row_group_size=70),
+    "zip": zipped({"lots.csv": CSV}),
 }
 
 
