@@ -27,7 +27,7 @@ from rarecast.store.alerts import Monitoring
 from rarecast.store.manifest import Checked
 from rarecast.store.parts import Log
 from rarecast.store.scores import ScoreLog
-from rarecast.tables import matrices, spilling, streaming
+from rarecast.tables import spilling, streaming
 from rarecast.tables.spilling import Spilled, in_memory
 from rarecast.validation.drafting import Wishes
 
@@ -44,7 +44,6 @@ def small_pieces():
         patch.setattr(streaming, "PIECE_BYTES", 30_000)
         patch.setattr(spilling, "MOST_CELLS_HELD", 2000)
         patch.setattr(spilling, "_ROWS_IN_A_CHUNK", 170)
-        patch.setattr(matrices, "MOST_CODES_HELD", 2000)
         patch.setattr(partitions, "ROWS_AT_ONCE", 1000)
         yield
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rarecast.store.joins import joined_values
+from rarecast.store.joins import joined_positions, joined_values
 from rarecast.store.manifest import CheckedFile
 from rarecast.store.maturity import label_horizon, trusted_labels
 from rarecast.store.parts import Log
@@ -23,9 +23,17 @@ from rarecast.tables.keys import (
     moments,
 )
 from rarecast.tables.schema import Schema
-from rarecast.tables.spilling import in_memory, spans
+from rarecast.tables.spilling import in_memory, return_freed_memory, spans
 from rarecast.workspace.feature_settings import Window
 from rarecast.workspace.settings import Definition
+
+
+@dataclass(frozen=True)
+class _Links:
+    """What rows owe to other rows: each join's positions in its side table, and each window."""
+
+    joins: list[np.ndarray]
+    windows: list[pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class FeatureStore:
         """In pieces, which depend only on its own shape."""
         trusted = ~np.isnan(labels)
         label = pd.Series(labels[trusted], name=self.definition.label, dtype="int8")
-        for piece in self.input_pieces(self.rows.current[trusted]):
+        for piece in self.input_pieces(self.rows.places(trusted)):
             yield pd.concat([piece, label.iloc[piece.index]], axis=1)
 
     def stored(self, chosen: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -66,39 +74,45 @@ class FeatureStore:
         return pd.concat(self.input_pieces(chosen))
 
     def input_pieces(self, chosen: pd.DataFrame) -> Iterator[pd.DataFrame]:
-        """Joins and windows are built once, from their few columns; the rest is read in turn."""
-        definition, index = self.definition, pd.RangeIndex(len(chosen))
-        sources = [name for feature in definition.features for name in feature.by]
-        built = []
-        if definition.features:
+        """Joins and windows are worked out once, from their few columns. The rest comes in turn."""
+        definition, links = self.definition, _Links([], [])
+        if sources := [name for feature in definition.features for name in feature.by]:
             sources += [definition.time] if definition.time else []
-            built = self._built(self.stored(chosen, sources), chosen["first_part"].to_numpy())
+            links = self._links(self.stored(chosen, sources), chosen["first_part"].to_numpy())
         for span in spans(len(chosen), len(definition.table_columns)):
             frame = self.stored(chosen.iloc[span], [*definition.roles, *definition.values])
-            yield self._merged([frame.set_axis(index[span]), *(one.iloc[span] for one in built)])
+            yield self._completed(frame, links, span).set_axis(pd.RangeIndex(len(chosen))[span])
 
     def complete(self, frame: pd.DataFrame, first_part: np.ndarray) -> pd.DataFrame:
         """From rows as a file has them, which first came in these parts of the log."""
-        return self._merged([frame, *self._built(frame, first_part)])
+        return self._completed(frame, self._links(frame, first_part), slice(None))
 
-    def _merged(self, frames: list[pd.DataFrame]) -> pd.DataFrame:
+    def _completed(self, frame: pd.DataFrame, links: _Links, span: slice) -> pd.DataFrame:
+        definition, built = self.definition, [frame]
+        for join, kinds, at in zip(definition.joins, definition.joined, links.joins, strict=True):
+            joined = joined_values(join, kinds, self.sides[join.join], at[span])
+            built.append(_as_kinds(joined, {join.prefix + n: kind for n, kind in kinds.items()}))
+        built += [stats.iloc[span].reset_index(drop=True) for stats in links.windows]
         # A dropped column may share its name with a built one, which is the one in use.
-        whole = pd.concat(frames, axis=1)
-        return with_date_features(whole.loc[:, ~whole.columns.duplicated("last")], self.definition)
+        whole = pd.concat(built, axis=1)
+        return with_date_features(whole.loc[:, ~whole.columns.duplicated("last")], definition)
 
-    def _built(self, frame: pd.DataFrame, first_part: np.ndarray) -> list[pd.DataFrame]:
+    def _links(self, frame: pd.DataFrame, first_part: np.ndarray) -> _Links:
         definition, files = self.definition, self.rows.log.files
         if definition.time:
             time = moments(frame[definition.time])
         else:
             time = np.array([moment(file.admission.at) for file in files])[first_part]
-        built = []
-        for join, kinds in zip(definition.joins, definition.joined, strict=True):
-            side, keys = self.sides[join.join], self._keys(frame, join.by)
-            joined = joined_values(join, kinds, side, keys, time, self._arrival)
-            built.append(_as_kinds(joined, {join.prefix + n: kind for n, kind in kinds.items()}))
-        load = np.array([file.admission.load for file in files], dtype=np.int64)
-        return built + [self._window(w, frame, time, load[first_part]) for w in definition.windows]
+        load = np.array([file.admission.load for file in files], dtype=np.int64)[first_part]
+        return _Links(
+            [
+                joined_positions(
+                    j, self.sides[j.join], self._keys(frame, j.by), time, self._arrival
+                )
+                for j in definition.joins
+            ],
+            [self._window(window, frame, time, load) for window in definition.windows],
+        )
 
     def _keys(self, frame: pd.DataFrame, by: list[str]) -> pd.Series:
         keys = {name: as_text(frame[name]) for name in by}
@@ -129,6 +143,8 @@ class FeatureStore:
             {"key": codes[: len(past)], "time": moments(past[clock]), "value": moments(values)}
         ).assign(since=versions["since"], until=versions["until"])
         asking = pd.DataFrame({"key": codes[len(past) :], "time": time, "load": load})
+        del past, codes, values
+        return_freed_memory()
         stats = window_stats(history, asking, self.definition.length(window.window), window.stats)
         if "time_since_last" in stats and self.definition.is_dated:
             stats["time_since_last"] /= 1e6

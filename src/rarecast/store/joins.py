@@ -38,18 +38,20 @@ _LATEST = """
 """
 
 
-def joined_values(
+def joined_positions(
     join: Join,
-    kinds: dict[str, Kind],
     side: Log,
     keys: pd.Series,
     time: np.ndarray,
     arrival: Callable[[CheckedFile], float],
-) -> pd.DataFrame:
-    """`keys` and `time` are the rows'; `arrival` places a side file's arrival in their time."""
+) -> np.ndarray:
+    """For each row, a position in the side table's log, or -1.
+
+    `keys` and `time` are the rows'; `arrival` places a side file's arrival in their time.
+    """
     codes, distinct = pd.factorize(keys)
     values = _side_times(join, side, pa.array(distinct, pa.large_string()), arrival)
-    places, positions = [], []
+    positions = np.full(len(keys), -1)
     with duckdb.connect() as database:
         for known, asks in by_key(values["key"], np.where(np.isnan(time), -1, codes)):
             database.register("side", values.take(known))
@@ -58,11 +60,16 @@ def joined_values(
                 pa.table({"place": asks, "key": codes[asks].astype(np.int32), "time": time[asks]}),
             )
             found = database.sql(_LATEST).fetchnumpy()
-            places.append(found["place"])
-            positions.append(found["position"])
-    del values
-    frame = side.read(kinds, np.concatenate(positions)).set_axis(np.concatenate(places))
-    return frame.reindex(range(len(keys))).add_prefix(join.prefix)
+            positions[found["place"]] = found["position"]
+    return positions
+
+
+def joined_values(
+    join: Join, kinds: dict[str, Kind], side: Log, positions: np.ndarray
+) -> pd.DataFrame:
+    found = np.flatnonzero(positions >= 0)
+    frame = side.read(kinds, positions[found]).set_axis(found)
+    return frame.reindex(range(len(positions))).add_prefix(join.prefix)
 
 
 def _side_times(

@@ -10,6 +10,7 @@ import pandas as pd
 from rarecast.store.parts import Log
 from rarecast.tables.codec import Kind
 from rarecast.tables.keys import CONTENT, EVENT, ID, ROW, occurrences
+from rarecast.tables.spilling import return_freed_memory
 from rarecast.workspace.settings import TableSettings
 
 _KEYS: dict[str, Kind] = {ID: "category", EVENT: "number", ROW: "number", CONTENT: "number"}
@@ -23,7 +24,7 @@ class Rows:
     - `position` in the log, its file's `part`, and its `row` number there;
     - `key`, which all versions of one row share, and the `previous` version or -1;
     - `since` and `until`: the loads between which it counted;
-    - `first_part` and `first_load`: when the row first came;
+    - `first_position` and `first_part`: where the row first came;
     - `id`, `content`, and the row's `event` as it now stands: 1, 0 or NaN.
 
     `current` has those that count now, in the order of first arrival, under the same index.
@@ -42,11 +43,14 @@ class Rows:
         entries["part"] = parts = log.parts
         in_label_file = np.array([file.labels_only for file in log.files], dtype=bool)[parts]
         entries["key"] = keys = _row_keys(entries, log)
+        return_freed_memory()
 
         versions = _versions(entries[~in_label_file], log, settings.delivery == "snapshot")
         labels, relabelled = _labels(keys, entries["event"].to_numpy(), in_label_file)
         versions["event"] = labels[versions["key"]]
-        current = versions[versions["until"] == NEVER].sort_values("first_position")
+        current = versions[versions["until"] == NEVER]
+        if not current["first_position"].is_monotonic_increasing:
+            current = current.sort_values("first_position")
 
         corrected = versions["position"][versions["previous"] >= 0]
         waiting = int(np.sum(~np.isnan(np.delete(labels, versions["key"].to_numpy()))))
@@ -55,6 +59,10 @@ class Rows:
     def from_files(self, hashes: set[str], when: str = "part") -> pd.Series:
         parts = [part for part, file in enumerate(self.log.files) if file.hash in hashes]
         return self.current[when].isin(parts)
+
+    def places(self, mask: np.ndarray | pd.Series) -> pd.DataFrame:
+        """Some current rows, with only what it takes to find their values."""
+        return self.current[["position", "part", "previous", "first_part"]][mask]
 
     def gather(self, chosen: pd.DataFrame, kinds: dict[str, Kind]) -> pd.DataFrame:
         """These columns of the chosen versions. A correction keeps the columns that it lacks."""
@@ -95,7 +103,9 @@ def _row_keys(entries: pd.DataFrame, log: Log) -> np.ndarray:
 
 
 def _versions(entries: pd.DataFrame, log: Log, snapshots_count: bool) -> pd.DataFrame:
-    entries = entries.sort_values("key", kind="stable").reset_index(names="position")
+    if not entries["key"].is_monotonic_increasing:
+        entries = entries.sort_values("key", kind="stable")
+    entries = entries.reset_index(names="position")
     key, part, content = (entries[name].to_numpy() for name in ("key", "part", "content"))
     end = len(log.files)
     snapshots = [
@@ -126,7 +136,6 @@ def _versions(entries: pd.DataFrame, log: Log, snapshots_count: bool) -> pd.Data
             until=loads[np.minimum(superseded_by[after - 1], replaced_by)],
             first_position=entries["position"].to_numpy()[first],
             first_part=part[first],
-            first_load=loads[part[first]],
         )
     )
 

@@ -25,6 +25,11 @@ def is_too_large(cells: int) -> bool:
     return cells > MOST_CELLS_HELD
 
 
+def return_freed_memory() -> None:
+    """Arrow keeps what it has freed for its own next use, where NumPy cannot have it."""
+    pa.default_memory_pool().release_unused()
+
+
 class Scratch:
     """A file with no name, so that not even a kill leaves users' rows lying about."""
 
@@ -91,6 +96,7 @@ class Spilled:
                 spilled.chunks.setdefault(name, []).extend(_written(values, done, scratch))
             indexes.append(piece.index)
             spilled.attrs, done = piece.attrs, done + len(piece)
+        return_freed_memory()
         return replace(spilled, index=spilled.index.append(indexes))
 
     @classmethod
