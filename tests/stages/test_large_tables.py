@@ -248,3 +248,4 @@ def test_two_nights_give_the_same_table_model_decisions_drift_and_scores(site, t
         assert_frame_equal(streamed_frames[name], frame, check_exact=True)
     assert streamed_findings == findings
     assert "heat" in findings[2]["new.csv"][0]
+    assert any(other.table.drift_pages.glob("*.html"))

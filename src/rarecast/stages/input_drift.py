@@ -1,7 +1,7 @@
 """Which stored rows are a batch, which are its reference, and what the test makes of them."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -16,6 +16,7 @@ from rarecast.store.alerts import Batch, Monitoring
 from rarecast.store.features import FeatureStore
 from rarecast.store.manifest import Checked, CheckedFile
 from rarecast.store.opening import opened
+from rarecast.tables.spilling import Frame, end_to_end
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import now
 
@@ -47,6 +48,7 @@ class Watcher:
     store: FeatureStore
     version: int | None
     suspect_files: set[str]  # by name; until someone acknowledges them they are no reference
+    _last_reference: tuple[pd.Series, Frame] | None = field(default=None, init=False)
 
     @cached_property
     def _learned(self) -> pd.Series:
@@ -61,7 +63,7 @@ class Watcher:
     def new_rows(self, files: list[CheckedFile]) -> pd.Series:
         return self.store.rows.from_files({file.hash for file in files}, "first_part")
 
-    def frames(self, files: list[CheckedFile]) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    def frames(self, files: list[CheckedFile]) -> tuple[Frame, Frame] | None:
         """The reference and the batch. With no champion, the reference is all that came earlier."""
         in_batch, stored = self.new_rows(files), self.store.rows.log.files
         in_reference = self._learned & ~in_batch
@@ -70,9 +72,12 @@ class Watcher:
             in_reference = self.new_rows([f for f in earlier if f.file not in self.suspect_files])
         if in_reference.sum() < FEWEST_ROWS or not in_batch.any():
             return None
+        # The batches of one night mostly share their reference, which is slow to read.
+        if self._last_reference is None or not self._last_reference[0].equals(in_reference):
+            self._last_reference = in_reference, self._reported(in_reference)
         # A column that a file lacks has its own alert.
-        absent = {name for file in files for name in file.absent}
-        return self._reported(in_reference, absent), self._reported(in_batch, absent)
+        names = self._tested({name for file in files for name in file.absent})
+        return self._last_reference[1][names], self._reported(in_batch)[names]
 
     def test(self, files: list[CheckedFile], rate: float = FALSE_ALARM_RATE) -> Drift | None:
         if (frames := self.frames(files)) is None:
@@ -86,11 +91,16 @@ class Watcher:
             false_alarm_rate=rate,
         )
 
-    def _reported(self, chosen: pd.Series, absent: set[str]) -> pd.DataFrame:
+    def _reported(self, chosen: pd.Series) -> Frame:
         definition = self.store.definition.only_reported()
-        frame = replace(self.store, definition=definition).inputs(self.store.rows.current[chosen])
+        store = replace(self.store, definition=definition)
+        frame = end_to_end(store.input_pieces(store.rows.places(chosen)))
         if entity := definition.entity:
             frame[entity] = frame[entity].mask(frame[entity].isin(definition.placeholders))
+        return frame
+
+    def _tested(self, absent: set[str]) -> list[str]:
+        definition = self.store.definition.only_reported()
         unfed = {
             join.prefix + name
             for join, kinds in zip(definition.joins, definition.joined, strict=True)
@@ -98,7 +108,7 @@ class Watcher:
             for name in kinds
         }
         inputs = [name for name in definition.inputs if name not in absent | unfed]
-        return frame[list(dict.fromkeys(n for n in (*inputs, definition.time, entity) if n))]
+        return list(dict.fromkeys(n for n in (*inputs, definition.time, definition.entity) if n))
 
 
 def watcher(
