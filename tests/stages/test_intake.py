@@ -3,10 +3,12 @@
 import logging
 import shutil
 
+import pandas as pd
 import pytest
 from support import later, lots
 
 from rarecast.errors import DataError, SettingsError
+from rarecast.registry.history import Card
 from rarecast.stages import examining
 from rarecast.stages.learning import read_training
 from rarecast.workspace.scaffold import create_workspace
@@ -165,3 +167,11 @@ def test_a_first_file_that_no_run_would_read_is_refused(site):
     said = site.shell("rarecast", "add", "lots", "lots.tmp", "--label", "failed", succeeds=False)
 
     assert "Rename it" in said
+
+
+def test_a_category_that_first_comes_in_the_latest_rows_is_trained_on(site):
+    rows = lots().assign(made=pd.date_range("2024-01-01", periods=400, freq="h"))
+    rows.loc[390:, "tool"] = "new"
+    site.add(rows, id="lot").run("train")
+
+    assert Card.of(site.table.challenger).baseline["auprc"] > 0

@@ -80,7 +80,7 @@ class Columns:
                 numbers.append(column)
                 continue
             levels = codes[:, column]
-            count = np.bincount(levels[~np.isnan(levels)].astype(int))
+            count = np.bincount(levels[levels >= 0].astype(int))  # neither missing nor unknown
             # A level's number is no feature: among equally common levels it is arbitrary.
             common = 1 if len(count) == 2 else min(MOST_LEVELS, int(np.sum(count > 1)))
             indicators += [(column, level) for level in range(common)]
