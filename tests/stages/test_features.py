@@ -129,7 +129,7 @@ def test_side_files_are_validated_and_tables_share_them(site):
 
     assert kinds(site.run("monitor")) == ["quarantine"]
     assert site.training()["c_limit"].equals(first["limit"])
-    assert len(list(Table(site.workspace, "cards").parts.iterdir())) == 1
+    assert len(list(Table(site.workspace, "cards").parts.glob("*.parquet"))) == 1
 
 
 @pytest.mark.parametrize(

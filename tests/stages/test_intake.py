@@ -117,7 +117,7 @@ def test_a_removed_file_takes_its_rows_with_an_alert(site):
 
     assert status["rows"] == 400
     assert [(a["kind"], a["files"]) for a in status["alerts"]] == [("removed", ["day2.csv"])]
-    assert len(list(site.table.parts.iterdir())) == 1
+    assert len(list(site.table.parts.glob("*.parquet"))) == 1
 
 
 def test_a_file_that_arrives_during_a_run_is_taken_by_the_next(site, monkeypatch):

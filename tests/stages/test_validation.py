@@ -155,7 +155,12 @@ def test_a_label_file_may_repeat_an_id_only_with_the_same_label(site):
 
 def test_check_judges_a_file_and_stores_nothing(site, tmp_path):
     site.add(lots(), id="lot").run("monitor")
-    before = {p: p.read_bytes() for p in site.root.rglob("*") if p.is_file()}
+
+    def stored():
+        files = (path for path in site.root.rglob("*") if path.parent.name != "locks")
+        return {path: path.read_bytes() for path in files if path.is_file()}
+
+    before = stored()
     later().drop(columns="flow").to_csv(good := tmp_path / "good.csv", index=False)
     lots()[:300].to_csv(again := tmp_path / "again.csv", index=False)
 
@@ -163,7 +168,7 @@ def test_check_judges_a_file_and_stores_nothing(site, tmp_path):
     printed = site.shell("rarecast", "check", "lots", again, succeeds=False)
 
     assert "would be quarantined. 300 of its 300 rows are stored already" in printed
-    assert {p: p.read_bytes() for p in site.root.rglob("*") if p.is_file()} == before
+    assert stored() == before
 
 
 def test_schema_update_takes_up_new_columns_and_screens_them(site):

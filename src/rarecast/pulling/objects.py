@@ -50,7 +50,7 @@ def pull_objects(table: Table, origin: Origin, progress: Progress) -> None:
 
 
 def connect(address: str | None, **options: bool) -> fs.S3FileSystem:
-    """From aws://KEY:SECRET@/?endpoint_url=...&region_name=..., or else from AWS's variables."""
+    """From aws://key:secret@/?endpoint_url=...&region_name=..., or else from AWS's variables."""
     # AWS's secrets often hold a slash, which would end the login.
     login = re.compile(r"(?<=://)[^?@]*(?=@)")
     parts = urlsplit(login.sub(lambda found: found[0].replace("/", "%2F"), address or "", count=1))
