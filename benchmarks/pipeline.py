@@ -49,16 +49,6 @@ def demo(scratch, board):
     board.at_most("rarecast status, s", run(root, "rarecast", "status")[0], 1)
     board.note("demo, rarecast run with nothing new, s", run(root, "rarecast", "run")[0])
 
-    run(root, "rarecast", "demo", "next-day", "--drift")
-    airflow = {
-        "AIRFLOW_HOME": str(root / "store" / "airflow"),
-        "AIRFLOW__CORE__DAGS_FOLDER": str(root / "dags"),
-        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-    }
-    run(root, "airflow", "db", "migrate", **airflow)
-    night = run(root, "airflow", "dags", "test", "nightly_plant", **airflow)[0]
-    board.note("plant, a night with drift under Airflow, s", night)
-
 
 def through_a_workspace(scratch, name, rows):
     """The workspace, and the costs of `add` and the first `dvc repro`."""

@@ -43,7 +43,7 @@ def small_pieces():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streaming, "PIECE_BYTES", 30_000)
         patch.setattr(spilling, "MOST_CELLS_HELD", 2000)
-        patch.setattr(spilling, "_ROWS_IN_A_CHUNK", 170)
+        patch.setattr("rarecast.tables.chunks._ROWS_IN_A_CHUNK", 170)
         patch.setattr(partitions, "ROWS_AT_ONCE", 1000)
         yield
 

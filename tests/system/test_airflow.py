@@ -34,6 +34,7 @@ def airflow_for(site, database, **more):
     }
 
 
+@pytest.mark.slow
 def test_the_nightly_dag_runs_each_stage_and_retries_no_mistake(site, database):
     site.add(lots()).table.inbox.mkdir(parents=True)
     lots(50, seed=1).to_csv(site.table.inbox / "day2.csv", index=False)
@@ -84,6 +85,7 @@ def test_an_alert_goes_out_once_to_each_connection_even_if_one_is_down(trained, 
     assert "/slack" not in failure["message"]
 
 
+@pytest.mark.slow
 def test_a_run_with_more_news_than_a_note_holds_still_scores(trained, database):
     trained.set("retries: 0").drop("good.csv", later(20).drop(columns="failed"))
     for number in range(5):

@@ -226,7 +226,10 @@ def _elsewhere(table: Table, searches: list[Redaction], cache: DvcCache) -> list
             stored = Log.of(other.parts, Checked.load(other.checked).accepted)
             if (as_text(stored.read({column: "category"})[column]) == value).any():
                 found.append(f"the table {other.name}, which has the same {column!r}")
-    found += [f"the DVC remote {name!r}, until `dvc gc --workspace --cloud` is run" for name in cache.remotes]
+    found += [
+        f"the DVC remote {name!r}, until `dvc gc --workspace --cloud` is run"
+        for name in cache.remotes
+    ]
     if shared_registry():
         found.append("the MLflow server's artifacts, until `mlflow gc` is run there")
     return [*found, "the exports that the files came from, backups, and any file made with -o"]

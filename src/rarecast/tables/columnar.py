@@ -10,7 +10,7 @@ from pyarrow import compute, parquet
 
 from rarecast.errors import CutShortError, DataError
 from rarecast.tables import limits
-from rarecast.tables.spilling import WHOLE_NUMBERS
+from rarecast.tables.chunks import WHOLE_NUMBERS
 
 PARQUET_MARK = b"PAR1"
 

@@ -9,16 +9,15 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+
+if TYPE_CHECKING:
+    from rarecast.tables.chunks import Chunk
 
 MOST_CELLS_HELD = 16_000_000
-_ROWS_IN_A_CHUNK = 1 << 17
-# Long ids would lose digits as floats, which is what integers with gaps become.
-WHOLE_NUMBERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def is_too_large(cells: int) -> bool:
@@ -27,6 +26,8 @@ def is_too_large(cells: int) -> bool:
 
 def return_freed_memory() -> None:
     """Arrow keeps what it has freed for its own next use, where NumPy cannot have it."""
+    import pyarrow as pa
+
     pa.default_memory_pool().release_unused()
 
 
@@ -45,30 +46,11 @@ class Scratch:
         return offset
 
 
-@dataclass(frozen=True)
-class _Chunk:
-    """Some consecutive rows of one column."""
+def _written(values: pd.Series, start: int, scratch: Scratch) -> Iterator["Chunk"]:
+    # The classifier runs without Arrow, as long as nothing spills.
+    from rarecast.tables.chunks import written
 
-    start: int
-    stop: int
-    schema: pa.Schema
-    scratch: Scratch
-    offset: int
-    size: int
-
-    def read(self) -> pa.Table:
-        content = pa.py_buffer(os.pread(self.scratch.file.fileno(), self.size, self.offset))
-        return pa.table(pa.ipc.read_record_batch(content, self.schema))
-
-
-def _written(values: pd.Series, start: int, scratch: Scratch) -> Iterator[_Chunk]:
-    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind == "f"
-    column = pa.table({"": values.to_numpy() if plain else pa.array(values)})
-    for first in range(0, max(len(column), 1), _ROWS_IN_A_CHUNK):
-        for batch in column.slice(first, _ROWS_IN_A_CHUNK).combine_chunks().to_batches():
-            content, at = batch.serialize(), start + first
-            offset = scratch.append(content)
-            yield _Chunk(at, at + len(batch), batch.schema, scratch, offset, content.size)
+    return written(values, start, scratch)
 
 
 @dataclass(frozen=True)
@@ -84,7 +66,7 @@ class Spilled:
     """As much of a DataFrame as work on columns needs. `iloc` and `loc` bring rows into memory."""
 
     index: pd.Index
-    chunks: dict[str, list[_Chunk]]
+    chunks: dict[str, list["Chunk"]]
     attrs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -194,22 +176,9 @@ class Spilled:
         return frame
 
     def _column(self, name: str, start: int, stop: int, rows: np.ndarray | None = None) -> Any:
-        def gap(length: int) -> pa.Table:
-            return pa.table({"": pa.nulls(length, self.chunks[name][0].schema[0].type)})
+        from rarecast.tables.chunks import read_column
 
-        tables, done = [], start
-        for chunk in self.chunks[name]:
-            if chunk.start < stop and chunk.stop > start:
-                if chunk.start > done:
-                    tables.append(gap(chunk.start - done))
-                tables.append(chunk.read().slice(max(start - chunk.start, 0)))
-                done = chunk.stop
-        if done < stop or not tables:
-            tables.append(gap(stop - done))
-        values = pa.concat_tables(tables, promote_options="permissive")[0][: stop - start]
-        values = values if rows is None else values.take(rows)
-        mapper = WHOLE_NUMBERS.get if values.null_count and values.type in WHOLE_NUMBERS else None
-        return values.to_pandas(types_mapper=mapper).rename(name)
+        return read_column(self.chunks[name], start, stop, rows).rename(name)
 
 
 Frame: TypeAlias = pd.DataFrame | Spilled
