@@ -105,6 +105,17 @@ def test_a_source_that_fails_is_one_alert_and_files_still_flow(site, feed, monke
     assert feed.night()["alerts"] == []
 
 
+def test_a_snapshot_that_returns_to_an_earlier_state_counts_again(site, feed):
+    site.edit("  watermark: at\n  start: 2024-01-01\n", "")
+    site.set("delivery: snapshot")
+    counts = [feed.night()["rows"]]
+    for old, new in (("FROM lots", "FROM lots LIMIT 380"), ("lots LIMIT 380", "lots")):
+        site.edit(old, new)
+        counts.append(feed.night()["rows"])
+
+    assert counts == [400, 380, 400]
+
+
 def test_a_password_is_refused_in_the_file_and_not_repeated(site):
     site.add(lots()).set("source: {sql: SELECT 1, connection: 'postgresql://me:hunter2@db/x'}")
 

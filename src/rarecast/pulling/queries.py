@@ -62,6 +62,8 @@ def pull_query(table: Table, origin: Origin, progress: Progress) -> None:
         raise RarecastError(f"The query failed: {cause or type(fault).__name__}.") from None
     if rows is not None:
         name = f"pulled-{re.sub(r'[^0-9T]', '', now()[:19])}.parquet"
+        # Or a result that is again what it once was would pass for a copy of that file.
+        rows = rows.replace_schema_metadata({"pulled_at": now("microseconds")})
         progress.deliver(table, subject, name, mark, lambda path: parquet.write_table(rows, path))
     log.info("%s: pulled %s", table.name, counted(0 if rows is None else len(rows), "row"))
 
