@@ -64,7 +64,10 @@ def test_a_forgotten_patient_leaves_data_store_caches_and_models_and_stays_out(s
     status = site.status()
     assert (status["rows"], status["champion"]["version"]) == (before["rows"] - 6, 2)
     assert "has been forgotten" in status["decision"]["reason"]
-    assert [a["files"] for a in status["alerts"]] == [["bad.csv"], ["removed.csv"]]
+    # The later files have only the younger patients, so a drift page is among what was searched.
+    drift, *others = status["alerts"]
+    assert (site.root / drift["report"]).exists()
+    assert [alert["files"] for alert in others] == [["bad.csv"], ["removed.csv"]]
     assert not site.table.model(1).exists()
     client = mlflow.MlflowClient(f"sqlite:///{site.workspace.registry}")
     assert [int(found.version) for found in client.search_model_versions()] == [2]
