@@ -46,6 +46,11 @@ def explained(error: Exception) -> str:
     return f"{error}{remedy * is_full}"
 
 
+def safe_to_quote(error: Exception) -> str | None:
+    """None for another library's message, which could hold a cell or a password."""
+    return explained(error) if isinstance(error, RarecastError | OSError) else None
+
+
 def listing(items: Iterable[object], limit: int = 5) -> str:
     """Join the first few items, and count the rest."""
     shown = [repr(item) if isinstance(item, str) else str(item) for item in items]

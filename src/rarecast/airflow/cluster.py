@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy
 
-from rarecast.airflow.home import USER, add_banners
+from rarecast.airflow.home import PASSWORDS, USER, add_banners
 from rarecast.errors import RarecastError, SettingsError
 from rarecast.files import write_json, write_text
 from rarecast.pulling.objects import connect
@@ -57,9 +57,7 @@ def prepare_cluster(workspace: Workspace) -> None:
 
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     add_banners(home)
-    write_json(
-        home / "simple_auth_manager_passwords.json.generated", {USER: _given("AIRFLOW_PASSWORD")}
-    )
+    write_json(home / PASSWORDS, {USER: _given("AIRFLOW_PASSWORD")})
     logins = server.set(database="mlflow_auth").render_as_string(hide_password=False)
     write_text(home / "mlflow_auth.ini", _MLFLOW_AUTH.format(database=logins, user=USER))
     pool = [

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from rarecast.errors import RarecastError
-from rarecast.files import read_json, write_json, write_text
+from rarecast.files import holds_json, read_json, write_json, write_text
 from rarecast.workspace.paths import Workspace
 from rarecast.workspace.tools import tool_settings
 
 HOST, USER = "127.0.0.1", "admin"
+PASSWORDS = "simple_auth_manager_passwords.json.generated"
 _POOL = "rarecast_nights"
 _NIGHTS_AT_ONCE, _OTHER_TASKS_AT_ONCE = max(2, (os.cpu_count() or 1) // 4), 2
 _LOCAL_SETTINGS = "from rarecast.airflow.banner import Banners\n\nDASHBOARD_UIALERTS = Banners()\n"
@@ -38,7 +39,7 @@ class Home:
 
     @property
     def passwords(self) -> Path:
-        return self.folder / "simple_auth_manager_passwords.json.generated"
+        return self.folder / PASSWORDS
 
     def log(self, name: str) -> Path:
         return self.folder / "logs" / f"{name}.log"
@@ -61,10 +62,7 @@ class Home:
         write_json(self.passwords, passwords)
 
         mark, installed = self.folder / "migrated.json", version("apache-airflow-core")
-        if (
-            not (mark.exists() and (self.folder / "airflow.db").exists())
-            or read_json(mark) != installed
-        ):
+        if not (holds_json(mark, installed) and (self.folder / "airflow.db").exists()):
             self._call("db", "migrate")
             self._call("pools", "set", _POOL, str(_NIGHTS_AT_ONCE), "Nightly stages at once")
             write_json(mark, installed)

@@ -138,7 +138,7 @@ def _store(table: Table, repair: bool) -> str:
     """Reads every byte, so it finds decay that no run has met yet."""
     Monitoring.load(table.monitoring)
     ScoreLog.load(table.score_log)
-    champion, faults, files = History.load(table.history).champion, [], 0
+    history, faults, files = History.load(table.history), [], 0
     if repair:
         mending.mend_champion(table, thorough=True)
     for source in (table, *table.sides()):
@@ -157,12 +157,12 @@ def _store(table: Table, repair: bool) -> str:
                 faults.append(
                     f"Restore {listing(scores)} in {table.shown(source.scores)}/ from a backup."
                 )
-    served = {d.version for d in History.load(table.history).decisions if d.promoted and d.version}
-    for number in sorted(served.difference(History.load(table.history).withdrawn)):
+    served = {d.version for d in history.decisions if d.promoted and d.version}
+    for number in sorted(served.difference(history.withdrawn)):
         if not (table.model(number) / CARD).exists() or damaged(table.model(number), thorough=True):
             remedy = (
                 "Run `rarecast doctor --repair`"
-                if number == champion
+                if number == history.champion
                 else "Restore it from a backup"
             )
             faults.append(f"{table.shown(table.model(number))} is damaged. {remedy}.")
@@ -192,11 +192,11 @@ def _champion(table: Table) -> str:
     from rarecast.stages.champion import Version
     from rarecast.store.parts import with_columns
 
-    if History.load(table.history).champion is None:
+    if (champion := History.load(table.history).champion) is None:
         return "none yet"
-    if damaged(table.model(History.load(table.history).champion or 0), thorough=True):
+    if damaged(table.model(champion), thorough=True):
         raise RarecastError("Its files are damaged; see above.")
-    serving = Version.champion(table)
+    serving = Version.of(table, champion)
     (risk,) = serving.scores(with_columns(pd.DataFrame({" ": [0]}), serving.definition.inputs))[
         "probability"
     ]

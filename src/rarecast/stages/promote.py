@@ -84,6 +84,7 @@ def _keep(table: Table, history: History, card: Card, mirror: Mirror, decision: 
     """Every version is kept, so that a person can promote one that the pipeline did not."""
     versions = {d.challenger: d.version for d in history.decisions if d.version is not None}
     version = versions.get(card.identity) or mirror.number(history, card)
+    # Dated after any alert that numbering has raised, so that the registry later catches up on it.
     decision.version, decision.outcome, decision.decided_at = version, "refused", now()
     decision.auprc = card.evaluation["overall"]["auprc"]
     decision.files = Contents.load(table.contents).hashes

@@ -1,6 +1,6 @@
 """Pulls a table's source and its side tables'. One that fails is an alert, and stops nothing."""
 
-from rarecast.errors import RarecastError, explained
+from rarecast.errors import safe_to_quote
 from rarecast.files import file_digest
 from rarecast.pulling.progress import Progress
 from rarecast.store.alerts import changing_alerts
@@ -19,9 +19,7 @@ def pull(table: Table) -> None:
                 with locked(table.workspace, f"{source.name}.source"):
                     _pull(source, origin)
         except Exception as error:
-            # Another library's message could quote a cell or a password.
-            is_ours = isinstance(error, RarecastError | OSError)
-            cause = explained(error) if is_ours else f"It raised {type(error).__name__}."
+            cause = safe_to_quote(error) or f"It raised {type(error).__name__}."
             troubles[source.name] = failure_message(source, cause)
     with changing_alerts(table) as monitoring:
         monitoring.keep(table.name, "source", troubles)

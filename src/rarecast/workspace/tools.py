@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from rarecast.errors import RarecastError, SettingsError, explained
+from rarecast.errors import RarecastError, SettingsError, safe_to_quote
 from rarecast.files import read_json, write_json
 from rarecast.workspace.paths import Workspace
 
@@ -100,11 +100,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 def pass_up(error: Exception) -> None:
     """DVC has one exit code for all failures, and only some are worth a retry."""
     if path := os.environ.get(_FAULT_FILE):
-        # Another library's message could quote a cell.
-        is_ours = isinstance(error, RarecastError | OSError)
-        cause = (
-            explained(error) if is_ours else f"A stage raised {type(error).__name__}; see its log."
-        )
+        cause = safe_to_quote(error) or f"A stage raised {type(error).__name__}; see its log."
         with suppress(OSError):
             write_json(Path(path), [isinstance(error, SettingsError), cause])
 
