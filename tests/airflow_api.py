@@ -12,6 +12,9 @@ class Airflow:
         login = self.client.post("/auth/token", json={"username": "admin", "password": password})
         self.client.headers["Authorization"] = f"Bearer {login.json()['access_token']}"
 
+    def close(self):
+        self.client.close()
+
     def get(self, path):
         return self.client.get(f"/api/v2/{path}").json()
 

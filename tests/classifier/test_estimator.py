@@ -34,7 +34,7 @@ def test_flags_follow_the_threshold(model):
     assert_array_equal(model.predict(FRESH), model.predict_proba(FRESH)[:, 1] >= model.threshold_)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_it_takes_a_frame_as_it_comes_without_a_warning():
     untidy = X.assign(
         gaps=np.where(X.index % 3, X["flow"], np.inf),

@@ -85,7 +85,9 @@ def training(stack):
     return [process for process in stack.processes("gpu-worker") if is_training(process)]
 
 
-def test_a_laptops_workspace_moves_to_the_cluster_and_survives_a_dead_worker(site, stack, tmp_path):
+def test_a_laptops_workspace_moves_to_the_cluster_and_survives_a_dead_worker(
+    site, stack, tmp_path, request
+):
     news = {name: with_new_cause(later(1200, 1000 + place)) for place, name in enumerate(TABLES)}
     for seed, name in enumerate(TABLES):
         site.add(lots(500, seed), name, id="lot")
@@ -119,6 +121,8 @@ def test_a_laptops_workspace_moves_to_the_cluster_and_survives_a_dead_worker(sit
     airflow = Airflow(
         f"http://{HOST}:{stack.variables['AIRFLOW_PORT']}", stack.variables["AIRFLOW_PASSWORD"]
     )
+
+    request.addfinalizer(airflow.close)
 
     wait_for(lambda: training(stack), 600)
     stack.kill("gpu-worker")

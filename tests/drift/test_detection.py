@@ -188,7 +188,7 @@ def frames(draw):
 ROLES = st.fixed_dictionaries({}, optional={"time": st.just("when"), "groups": st.just("who")})
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(frames(), frames(), ROLES)
 def test_any_two_frames_get_one_plain_finding_for_each_column(reference, batch, roles):
     drift = detect_drift(reference, batch, **roles)

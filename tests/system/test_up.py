@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 import psutil
@@ -41,7 +41,9 @@ def up(site, **environment):
         family = psutil.Process(process.pid).children(recursive=True)
         listening = [c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"]
         assert set(listening) == {(HOST, port)}
-        yield Airflow(f"http://{HOST}:{port}", re.search(r"password +(\S+)", printed)[1])
+        password = re.search(r"password +(\S+)", printed)[1]
+        with closing(Airflow(f"http://{HOST}:{port}", password)) as airflow:
+            yield airflow
         family = psutil.Process(process.pid).children(recursive=True)
     finally:
         process.send_signal(signal.SIGINT)

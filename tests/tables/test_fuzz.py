@@ -40,6 +40,7 @@ def read(tmp_path_factory):
         with suppress(RarecastError), warnings.catch_warnings():
             # A library's warning could quote a cell.
             warnings.simplefilter("error")
+            warnings.simplefilter("ignore", ResourceWarning)
             warnings.filterwarnings("ignore", "Column .* should hold")
             read_table(path, header=header, timezone=None if header else "Europe/Berlin")
         if not content.startswith((b"PK", b"\xd0")):

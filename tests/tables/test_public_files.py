@@ -45,7 +45,7 @@ def test_every_folder_is_listed():
     assert {folder.name for folder in RAW.iterdir()} == set(TABLES)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("folder", TABLES)
 def test_a_public_table_is_read_whole(folder):
     rows, columns, options = TABLES[folder]
