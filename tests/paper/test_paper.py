@@ -108,7 +108,7 @@ def test_the_presets_vae_trains_as_published(monkeypatch):
     rates = []
     monkeypatch.setattr(Optimizer, "step", lambda self, loss, rate: rates.append(rate))
 
-    (rows, _), _ = split.samples("vae", Compute("cpu", 1, 0))
+    (rows, _), _ = split.samples(split.synthetic("vae", Compute("cpu", 1, 0)))
 
     # An epoch is one batch here, and with no gain after the first, ten more are waited for.
     assert rates == [1e-3] * 11

@@ -1,7 +1,7 @@
 """How like real events synthetic ones are: the gate's verdict, and every other measure."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -80,8 +80,26 @@ def _usefulness(
     codes = np.vstack([events, normals])
     y, groups = np.arange(len(codes)) < len(events), np.arange(len(codes))
     table = Coded(codes, codec.is_category, y, groups, assign_folds(y, groups, 0), codec.names)
-    kept, weight = sample_classes(y, _ROWS_OF_A_CLASS, _ROWS_OF_A_CLASS, rng)
-    basis, compute = Basis.fit(codes, codec.is_category), Compute("cpu", 1, 0)
-    folding = Folding.of(table, basis, kept, weight, compute, with_pairs=False)
+    examiner = Examiner(_folding(table, rng))
     shown = rng.permutation(made)[:_ROWS_OF_A_CLASS]
-    return Examiner(folding).examine([shown] * table.n_folds, in_detail=True)
+    return examiner.examine([shown] * table.n_folds, in_detail=True)
+
+
+def _folding(table: Coded, rng: np.random.Generator) -> Folding:
+    kept, weight = sample_classes(table.y, _ROWS_OF_A_CLASS, _ROWS_OF_A_CLASS, rng)
+    basis = Basis.fit(table.codes, table.is_category)
+    return Folding.of(table, basis, kept, weight, Compute("cpu", 1, 0), with_pairs=False)
+
+
+def fidelity_in_first_fold(
+    table: Coded, real: np.ndarray, made: np.ndarray, layout: Layout
+) -> Fidelity:
+    """Of events made from `real` ones outside that fold. TSTR is measured on the fold itself."""
+    rng = np.random.default_rng(0)
+    folding = _folding(table, rng)
+    examiner = Examiner(replace(folding, folds=folding.folds[:1]))
+    return Fidelity.of(
+        run_gate(real, made, layout, table.names, rng),
+        measure_resemblance(real, made[: len(real)], layout),
+        examiner.examine([made[:_ROWS_OF_A_CLASS]], in_detail=True),
+    )

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from rarecast.errors import SettingsError
 
+MOST_EPOCHS = 10_000
 Prior = Literal["none", "bootstrap", "smote"]
 # At each stage, the shares drawn from the prior's rows and from each earlier stage's.
 SHARES: dict[str, list[list[float]]] = {
@@ -20,6 +21,7 @@ class FlowSettings:
     depth: int = 2
     schedule: str = "II"
     fine_tune: bool = False
+    most_epochs: int = MOST_EPOCHS  # of a faithful model
 
     def __post_init__(self) -> None:
         known = {"prior": get_args(Prior), "depth": (1, 2, 3), "schedule": tuple(SHARES)}

@@ -1,7 +1,7 @@
 """One stage of IFC-HFlowVAE: train, fine-tune on each cluster, and sample."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 
 from rarecast.augment.distance import decode_apart, n_candidates
 from rarecast.augment.flow_model import LATENT, FlowModel, flow
-from rarecast.augment.flow_settings import FlowSettings
+from rarecast.augment.flow_settings import MOST_EPOCHS, FlowSettings
 from rarecast.augment.flow_training import Schedule, Weights, train_flows
 from rarecast.augment.space import AuthorsSpace, CopulaSpace, Space
 from rarecast.augment.task import Task
@@ -24,7 +24,7 @@ VALIDATION_SHARE = 0.15
 _ANCHORING = 0.5
 _ROWS_AT_ONCE = 5000
 # By whether the settings are faithful.
-_TRAINING = {True: Schedule(1e-3, 10_000), False: Schedule(3e-3, 0, beta=1.0, fixed_steps=300)}
+_TRAINING = {True: Schedule(1e-3, MOST_EPOCHS), False: Schedule(3e-3, 0, beta=1.0, fixed_steps=300)}
 _FINE_TUNING = {
     True: Schedule(1e-4, 500, warms_up=False),
     False: Schedule(3e-4, 0, beta=1.0, warms_up=False, fixed_steps=30),
@@ -54,6 +54,9 @@ class Stage:
         for task in tasks:
             events = task.rng.permutation(task.events)
             n_held = max(1, round(VALIDATION_SHARE * len(events)))
+            held = events[:n_held]
+            if task.validation is not None:
+                held, n_held = task.validation, 0
             space = (
                 AuthorsSpace(layout, task.events, task.normals)
                 if settings.faithful
@@ -61,7 +64,7 @@ class Stage:
             )
             self._spaces.append(space)
             self.events.append(events[n_held:] if settings.faithful else events)
-            self._validations.append(space.encode(events[:n_held]))
+            self._validations.append(space.encode(held))
 
     def run(self, tasks: list[Task], extra: list[np.ndarray]) -> list[np.ndarray]:
         """Train on the events and the `extra` rows; then make each task's rows."""
@@ -105,6 +108,9 @@ class Stage:
     def _train(
         self, initial: Weights, trains: list[np.ndarray], held: list[np.ndarray], schedule: Schedule
     ) -> Weights:
+        schedule = replace(
+            schedule, most_epochs=min(schedule.most_epochs, self._settings.most_epochs)
+        )
         return train_flows(self._model, initial, trains, held, schedule, self._rng, self._compute)
 
     def _fine_tune(

@@ -63,15 +63,18 @@ def train_flows(
     rng: np.random.Generator,
     compute: Compute,
 ) -> Weights:
-    device, counts = compute.device, [len(rows) for rows in trains]
+    device, counts = compute.device, np.array([len(rows) for rows in trains])
     optimizer = Optimizer(initial, device, forgetting=0.001)
-    x, which = padded(trains, device), torch.arange(len(trains), device=device)[:, None]
+    x, active = padded(trains, device), np.arange(len(trains))
     held = padded(validations, device)
     held_weight = padded([np.ones(len(rows)) / len(rows) for rows in validations], device)
 
     def epoch(number: int) -> torch.Tensor:
         """Each model's mean training loss. One with fewer rows than another repeats some."""
-        order = [np.resize(rng.permutation(count), max(counts)) for count in counts]
+        order = [
+            np.resize(rng.permutation(count), counts[active].max()) for count in counts[active]
+        ]
+        which = torch.tensor(active, device=device)[:, None]
         batches = torch.tensor(np.array(order), device=device).split(BATCH_SIZE, dim=1)
         seen: list[torch.Tensor] = []
 
@@ -81,14 +84,14 @@ def train_flows(
             seen.append(losses.detach())
             return losses.sum()
 
-        for step, rows in enumerate(batches, number * len(batches) + 1):
+        for step, rows in enumerate(batches, number * steps_per_epoch + 1):
             optimizer.step(partial(loss, rows=rows, beta=beta_at(step)), schedule.rate)
         return torch.stack(seen).mean(0)
 
     def beta_at(step: int) -> float:
         return schedule.beta * (min(1, step / WARM_UP_STEPS) if schedule.warms_up else 1)
 
-    steps_per_epoch = math.ceil(max(counts) / BATCH_SIZE)
+    steps_per_epoch = math.ceil(counts.max() / BATCH_SIZE)
     if schedule.fixed_steps:
         for number in range(math.ceil(schedule.fixed_steps / steps_per_epoch)):
             epoch(number)
@@ -96,25 +99,27 @@ def train_flows(
                 break
         return _on_host(optimizer.params(optimizer.average))
 
-    current = optimizer.params(optimizer.weights.detach())
     best = optimizer.params(optimizer.weights.detach().clone())
     rules = [ProgressRule() for _ in trains]
     for number in range(schedule.most_epochs):
         training = epoch(number)
-        noise = gaussian(rng, (*held.shape[:2], LATENT), device)
-        losses = model.losses(current, held, noise, beta_at((number + 1) * steps_per_epoch))
-        both = torch.stack([training, (losses * held_weight).sum(1)], dim=1).tolist()
-        for index, rule in enumerate(rules):
-            if rule.done:
-                continue
+        current = optimizer.params(optimizer.weights.detach())
+        noise = gaussian(rng, (len(active), held.shape[1], LATENT), device)
+        losses = model.losses(current, held[active], noise, beta_at((number + 1) * steps_per_epoch))
+        both = torch.stack([training, (losses * held_weight[active]).sum(1)], dim=1).tolist()
+        for place, index in enumerate(active):
             if len(validations[index]) < FEWEST_VALIDATION_ROWS:
-                rule.done = number + 1 == FALLBACK_EPOCHS
-            elif not rule.is_best(*both[index]):
+                rules[index].done = number + 1 == FALLBACK_EPOCHS
+            elif not rules[index].is_best(*both[place]):
                 continue
             for name, values in best.items():
-                values[index] = current[name][index]
-        if compute.is_late or all(rule.done for rule in rules):
+                values[index] = current[name][place]
+        going = np.flatnonzero([not rules[index].done for index in active])
+        if compute.is_late or not going.size:
             break
+        if len(going) < len(active):
+            optimizer.keep(going)
+            active = active[going]
     return _on_host(best)
 
 

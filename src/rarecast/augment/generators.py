@@ -1,17 +1,23 @@
 """The generators by name, and the one way in which they are called."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from rarecast.augment.copula import copula
+from rarecast.augment.ctgan import ctgan
 from rarecast.augment.flow_vae import flow_vae
+from rarecast.augment.forest_diffusion import forest_diffusion
 from rarecast.augment.interpolation import adasyn, smote
 from rarecast.augment.layout import Layout
+from rarecast.augment.tabddpm import tabddpm
 from rarecast.augment.tabkde import tabkde
 from rarecast.augment.task import IneligibleError, Task
+from rarecast.augment.tvae import tvae
 from rarecast.augment.vae import vae
 from rarecast.errors import SettingsError, listing, suggestion
 from rarecast.models.compute import Compute
@@ -29,6 +35,9 @@ class Generator:
     fewest_events: int
     learned: bool  # only a learned generator must pass the fidelity gate
 
+    def set(self, **settings: Any) -> "Generator":
+        return replace(self, make=partial(self.make, **settings))
+
 
 GENERATORS = {
     generator.name: generator
@@ -39,6 +48,10 @@ GENERATORS = {
         Generator("vae", vae, fewest_events=8, learned=True),
         Generator("flow_vae", flow_vae, fewest_events=8, learned=True),
         Generator("tabkde", tabkde, fewest_events=8, learned=True),
+        Generator("ctgan", ctgan, fewest_events=8, learned=True),
+        Generator("tvae", tvae, fewest_events=8, learned=True),
+        Generator("tabddpm", tabddpm, fewest_events=8, learned=True),
+        Generator("forest_diffusion", forest_diffusion, fewest_events=8, learned=True),
     )
 }
 
@@ -58,9 +71,21 @@ def generate(
     compute: Compute,
 ) -> list[np.ndarray]:
     """New events, as codes, for each order: the rows that it may learn from, and a count."""
+    made = generator.make(tasks_for(generator, codes, y, layout, orders, compute.seed), compute)
+    return [_keeping(layout.rules, rows)[:n] for rows, (_, n) in zip(made, orders, strict=True)]
+
+
+def tasks_for(
+    generator: Generator,
+    codes: np.ndarray,
+    y: np.ndarray,
+    layout: Layout,
+    orders: list[tuple[np.ndarray, int]],
+    seed: int,
+) -> list[Task]:
     tasks = []
     for index, (allowed, n_rows) in enumerate(orders):
-        rng = np.random.default_rng([compute.seed, index])
+        rng = np.random.default_rng([seed, index])
         events = codes[allowed & y]
         if len(events) < generator.fewest_events:
             raise IneligibleError(
@@ -71,8 +96,7 @@ def generate(
         # Mending a row that breaks a rule takes other rows that keep it.
         count = max(n_rows, _MOST_DONORS // 10) if layout.rules else n_rows
         tasks.append(Task(layout, events, normals, count, rng))
-    made = generator.make(tasks, compute)
-    return [_keeping(layout.rules, rows)[:n] for rows, (_, n) in zip(made, orders, strict=True)]
+    return tasks
 
 
 def generate_in_folds(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,11 +13,12 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
 from rarecast.augment.flow_settings import AUTHORS, TUNED
-from rarecast.augment.flow_vae import flow_vae
 from rarecast.augment.generators import GENERATORS, Generator
 from rarecast.augment.synthesis import synthetic_rows
 from rarecast.errors import SettingsError
 from rarecast.models.compute import Compute
+
+MOST_EFFORT = 1000
 
 
 class _Sampler(BaseOverSampler):
@@ -112,6 +113,58 @@ class VAESampler(_Sampler):
     _method = "vae"
 
 
+class _SlowSampler(_Sampler):
+    """`effort` scales its training, and so its time: 1 is the method's usual amount."""
+
+    def __init__(
+        self,
+        *,
+        effort: float = 1.0,
+        sampling_strategy: Any = "auto",
+        rules: Iterable[str] | None = None,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            sampling_strategy=sampling_strategy,
+            rules=rules,
+            device=device,
+            random_state=random_state,
+        )
+        self.effort = effort
+
+    def _generator(self) -> Generator:
+        if not (isinstance(self.effort, Real) and 0 < float(self.effort) <= MOST_EFFORT):
+            raise SettingsError(
+                f"effort must be above 0 and at most {MOST_EFFORT}; got {self.effort!r}."
+            )
+        return super()._generator().set(effort=self.effort)
+
+
+class CTGANSampler(_SlowSampler):
+    """CTGAN. `effort` scales its 300 epochs."""
+
+    _method = "ctgan"
+
+
+class TVAESampler(_SlowSampler):
+    """TVAE. `effort` scales its 300 epochs."""
+
+    _method = "tvae"
+
+
+class TabDDPMSampler(_SlowSampler):
+    """TabDDPM. `effort` scales its 1,000 steps of training."""
+
+    _method = "tabddpm"
+
+
+class ForestDiffusionSampler(_SlowSampler):
+    """ForestDiffusion. `effort` scales its 20 levels of noise."""
+
+    _method = "forest_diffusion"
+
+
 class FlowVAESampler(_Sampler):
     """IFC-HFlowVAE. Of the settings below, one left at None follows the preset.
 
@@ -160,7 +213,7 @@ class FlowVAESampler(_Sampler):
         names = ("prior", "depth", "schedule", "fine_tune")
         given = {name: value for name in names if (value := getattr(self, name)) is not None}
         settings = replace(AUTHORS if self.preset == "paper" else TUNED, **given)
-        return replace(super()._generator(), make=partial(flow_vae, settings=settings))
+        return super()._generator().set(settings=settings)
 
     def _counts(self, y: np.ndarray) -> dict[Any, int]:
         counts = super()._counts(y)

@@ -130,8 +130,16 @@ def _smooth_quantiles(known: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return values
 
 
-class AuthorsSpace(Space):
-    """As IFC-HFlowVAE's authors have it: normal quantiles of both classes; the likeliest level."""
+class LikeliestSpace(Space):
+    """Each row gets its likeliest level, so the levels' shares are the generator's own."""
+
+    def _choose(self, scores: np.ndarray, real: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        present = np.unique(real)
+        return present[scores[:, present].argmax(axis=1)]
+
+
+class AuthorsSpace(LikeliestSpace):
+    """As IFC-HFlowVAE's authors have it: numbers are normal quantiles of both classes."""
 
     def __init__(self, layout: Layout, rows: np.ndarray, normals: np.ndarray) -> None:
         super().__init__(layout, rows)
@@ -148,7 +156,3 @@ class AuthorsSpace(Space):
 
     def _values(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._quantiles.inverse_transform(scores) if scores.size else scores
-
-    def _choose(self, scores: np.ndarray, real: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        present = np.unique(real)
-        return present[scores[:, present].argmax(axis=1)]

@@ -21,3 +21,4 @@ class Task:
     normals: np.ndarray
     n_rows: int
     rng: np.random.Generator
+    validation: np.ndarray | None = None  # other events, to stop on; else some of these are held

@@ -2,5 +2,17 @@
 
 from typing import Literal
 
-Method = Literal["auto", "smote", "adasyn", "copula", "vae", "flow_vae", "tabkde"]
+Method = Literal[
+    "auto",
+    "smote",
+    "adasyn",
+    "copula",
+    "vae",
+    "flow_vae",
+    "tabkde",
+    "ctgan",
+    "tvae",
+    "tabddpm",
+    "forest_diffusion",
+]
 Augmentation = Literal["none", Method]

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rarecast.cli import files, inspecting, models, starting, synthetic, upkeep, working
+from rarecast.cli import files, inspecting, models, starting, studies, synthetic, upkeep, working
 from rarecast.errors import RarecastError, explained
 from rarecast.workspace.tools import TELEMETRY_OFF, collect_garbage_seldom
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 for group in (starting, working, models, files, synthetic, inspecting, upkeep):
     app.add_typer(group.commands)
 app.add_typer(files.schema, name="schema")
+app.add_typer(studies.study, name="study")
 app.add_typer(starting.demo, name="demo")
 
 

@@ -64,6 +64,18 @@ class Optimizer:
         named = zip(self._shapes.items(), pieces, strict=True)
         return {name: piece.view(shape) for (name, shape), piece in named}
 
+    def keep(self, models: np.ndarray) -> None:
+        """Go on with only these places of the leading axis."""
+
+        def kept(flat: torch.Tensor) -> torch.Tensor:
+            return torch.cat([one[models].ravel() for one in self.params(flat.detach()).values()])
+
+        self.weights = kept(self.weights).requires_grad_()
+        self.average, self._momentum, self._power = map(
+            kept, (self.average, self._momentum, self._power)
+        )
+        self._shapes = {name: (len(models), *shape[1:]) for name, shape in self._shapes.items()}
+
     def step(self, loss: Callable[[Params], torch.Tensor], rate: float) -> None:
         """Stays on the device and changes tensors in place, so a CUDA graph can replay it."""
         with torch.enable_grad():

@@ -113,6 +113,18 @@ def one_thread_each() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def seeded(compute: Compute) -> Iterator[None]:
+    """torch's layers draw from its global generator, which is given back as it was."""
+    on_gpu = compute.device == "cuda"
+    with torch.random.fork_rng(devices=[torch.cuda.current_device()] if on_gpu else []):
+        # torch.manual_seed would also reseed the GPUs that are not given back.
+        torch.default_generator.manual_seed(compute.seed)
+        if on_gpu:
+            torch.cuda.manual_seed(compute.seed)
+        yield
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

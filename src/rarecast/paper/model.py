@@ -28,7 +28,7 @@ _SVM_ROWS_IN_A_SECOND = 1500
 
 @dataclass(frozen=True)
 class Scaling:
-    """Mean imputation, min-max scaling and seriation."""
+    """Mean imputation, min-max scaling or standardising, and seriation."""
 
     columns: Columns
     mean: np.ndarray
@@ -37,11 +37,15 @@ class Scaling:
     order: np.ndarray
 
     @classmethod
-    def fit(cls, codes: np.ndarray, is_category: np.ndarray, seriation: str) -> Self:
+    def fit(
+        cls, codes: np.ndarray, is_category: np.ndarray, seriation: str, standardise: bool = False
+    ) -> Self:
         columns = Columns.fit(codes, is_category)
         values = columns.apply(codes).astype(float)
         mean, low = np.nanmean(values, axis=0), np.nanmin(values, axis=0)
         span = np.nanmax(values, axis=0) - low
+        if standardise:
+            low, span = mean, np.nanstd(values, axis=0)
         order = seriate(np.where(np.isnan(values), mean, values), seriation)
         return cls(columns, mean, low, np.where(span > 0, span, 1), order)
 
@@ -61,8 +65,11 @@ class PaperMembers:
     def risks(self, codes: np.ndarray) -> np.ndarray:
         """(rows, members)."""
         x = self.scaling.apply(codes)
-        svm = expit(self.svm.logit(View(x, x), 0))
-        return np.column_stack([self.booster.inplace_predict(x), svm, self.network.risk(x)])
+        return np.column_stack([shallow_risks(self.booster, self.svm, x), self.network.risk(x)])
+
+
+def shallow_risks(booster: xgboost.Booster, svm: KernelMachine, x: np.ndarray) -> np.ndarray:
+    return np.column_stack([booster.inplace_predict(x), expit(svm.logit(View(x, x), 0))])
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from rarecast.augment.generators import GENERATORS, generate
 from rarecast.augment.layout import Layout
 from rarecast.augment.task import IneligibleError
-from rarecast.augment.vae import PUBLISHED, vae
+from rarecast.augment.vae import PUBLISHED
 from rarecast.augment.verdicts import Selection, Verdict
 from rarecast.errors import TooFewEventsError
 from rarecast.metrics.ranking import auprc
@@ -35,9 +34,7 @@ log = logging.getLogger(__name__)
 
 AUGMENTATIONS = ("none", "smote", "adasyn", "vae")
 SYNTHETIC_ROWS = 1000
-_GENERATORS = GENERATORS | {
-    "vae": replace(GENERATORS["vae"], make=partial(vae, schedule=PUBLISHED))
-}
+_GENERATORS = GENERATORS | {"vae": GENERATORS["vae"].set(schedule=PUBLISHED)}
 _VALIDATION_PARTS = 10
 
 
@@ -60,7 +57,9 @@ class Split:
     scaling: Scaling
 
     @classmethod
-    def of(cls, table: Coded, rows: np.ndarray, design: Design, seed: int) -> Self:
+    def of(
+        cls, table: Coded, rows: np.ndarray, design: Design, seed: int, standardise: bool = False
+    ) -> Self:
         validates = np.zeros(len(rows), dtype=bool)
         try:
             parts = assign_folds(table.y[rows], table.groups[rows], seed, _VALIDATION_PARTS)
@@ -72,17 +71,22 @@ class Split:
         validates[rows] = parts == parts.max()
         trains = rows & ~validates
         seriation = "greedy" if design.seriation == "auto" else design.seriation
-        scaling = Scaling.fit(table.codes[trains], table.is_category, seriation)
+        scaling = Scaling.fit(table.codes[trains], table.is_category, seriation, standardise)
         return cls(table, trains, validates, scaling)
 
-    def samples(self, augmentation: str, compute: Compute) -> tuple[Sample, Sample]:
+    def synthetic(self, augmentation: str, compute: Compute) -> np.ndarray:
         codes, y = self.table.codes, self.table.y
-        train, train_y = codes[self.trains], y[self.trains]
-        if augmentation != "none":
-            layout = Layout.fit(codes, self.table.is_category, self.table.rules)
-            orders = [(self.trains, SYNTHETIC_ROWS)]
-            (made,) = generate(_GENERATORS[augmentation], codes, y, layout, orders, compute)
-            train, train_y = np.vstack([train, made]), np.append(train_y, [True] * len(made))
+        if augmentation == "none":
+            return codes[:0]
+        layout = Layout.fit(codes, self.table.is_category, self.table.rules)
+        orders = [(self.trains, SYNTHETIC_ROWS)]
+        return generate(_GENERATORS[augmentation], codes, y, layout, orders, compute)[0]
+
+    def samples(self, made: np.ndarray) -> tuple[Sample, Sample]:
+        """To train on, with these synthetic events, and to validate on."""
+        codes, y = self.table.codes, self.table.y
+        train = np.vstack([codes[self.trains], made])
+        train_y = np.append(y[self.trains], np.ones(len(made), dtype=bool))
         validation = self.scaling.apply(codes[self.validates]), y[self.validates]
         return (self.scaling.apply(train), train_y), validation
 
@@ -99,7 +103,7 @@ def run_trial(
     split: Split, augmentation: str, settings: list[list[Setting]], compute: Compute
 ) -> Trial:
     """The width is chosen by AUPRC; the loss, and then the weights, by F1."""
-    train, validation = split.samples(augmentation, compute)
+    train, validation = split.samples(split.synthetic(augmentation, compute))
     booster = fit_paper_booster(train, validation, compute.share(0.15))
     svm = fit_paper_svm(train, compute.share(0.15))
     x, y = validation

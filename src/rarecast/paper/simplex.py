@@ -21,11 +21,11 @@ def simplex_weights(risks: np.ndarray, y: np.ndarray) -> np.ndarray:
     def best(candidates: np.ndarray) -> np.ndarray:
         return max(candidates, key=lambda weights: merit(y, risks @ weights))
 
-    coarse, fine = (_grid(risks.shape[1], steps) for steps in (10, 20))
+    coarse, fine = (simplex_grid(risks.shape[1], steps) for steps in (10, 20))
     return best(fine[np.abs(fine - best(coarse)).max(axis=1) < 0.101])
 
 
-def _grid(n_members: int, steps: int) -> np.ndarray:
+def simplex_grid(n_members: int, steps: int) -> np.ndarray:
     free = np.array(list(product(range(steps + 1), repeat=n_members - 1)))
     free = free[free.sum(axis=1) <= steps]
     return np.column_stack([free, steps - free.sum(axis=1)]) / steps

@@ -1,4 +1,4 @@
-"""A table's page, a lone model's, the index of all tables, and the page in Airflow."""
+"""A table's page, a lone model's, a study's, the index of all tables, and the page in Airflow."""
 
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ _PAGES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.globals["charts"] = charts
+_PAGES.globals |= {"charts": charts, "zip": zip}
 _PAGES.filters |= {
     "count": "{:,}".format,
     "figure": lambda value: "–" if value is None else f"{value:z.3f}",

@@ -1,0 +1,1 @@
+"""Reruns of the two papers on any tables: `rarecast study`."""
