@@ -128,6 +128,26 @@ def chromium_page():
         yield playwright.chromium.launch(executable_path=chromium, args=arguments).new_page()
 
 
+@contextmanager
+def watched_page():
+    """It may fetch nothing but pages, log nothing, and open no dialog."""
+    with chromium_page() as page:
+        troubles = []
+        page.on("request", lambda sent: sent.url.endswith(".html") or troubles.append(sent.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda found: troubles.append(str(found)))
+        yield page
+        assert troubles == []
+
+
+def look_over(page):
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for link in page.locator("a[href^='#']").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+
+
 def start(site, *arguments, **options):
     return subprocess.Popen([SCRIPTS / "rarecast", *arguments], cwd=site.root, **options)
 

@@ -28,13 +28,15 @@ MIXED = X.assign(
     discharged=ADMITTED + pd.to_timedelta(rng.integers(4, size=900), unit="D"),
 )
 EVENTS = MIXED[y == 1]
+# test_baselines.py has these, with less training.
+FAST = [name for name in GENERATORS if name not in ("ctgan", "tvae", "tabddpm", "forest_diffusion")]
 
 
 def test_the_settings_offer_every_generator():
     assert set(get_args(Augmentation)) == {"auto", "none", *GENERATORS}
 
 
-@pytest.mark.parametrize("method", GENERATORS)
+@pytest.mark.parametrize("method", FAST)
 def test_rows_are_valid_and_keep_rare_levels_gaps_and_rules(method):
     rules = ["discharged >= admitted", "heat > 0"]
 
@@ -65,7 +67,7 @@ def test_auto_takes_the_copula_or_with_few_events_smote():
     assert synthesize(X, y.index < 4, 3, random_state=0).attrs["method"] == "smote"
 
 
-@pytest.mark.parametrize("method", GENERATORS)
+@pytest.mark.parametrize("method", FAST)
 def test_a_fold_s_events_are_made_without_its_held_out_rows(method):
     _, table = Labelled.of(X[:300], y[:300].to_numpy(dtype=bool)).folded(0)
     table.codes[table.fold == 0, 1] += 1000

@@ -10,20 +10,24 @@ from support import features_and_label
 
 import rarecast
 
-SAMPLERS = [getattr(rarecast, name) for name in dir(rarecast) if name.endswith("Sampler")]
+SAMPLERS = [getattr(rarecast, name)() for name in dir(rarecast) if name.endswith("Sampler")]
+for sampler in SAMPLERS:
+    sampler.set_params(random_state=0, device="cpu")
+    if hasattr(sampler, "effort"):
+        sampler.set_params(effort=0.003)
 X, y = features_and_label()
 
 
-@parametrize_with_checks([sampler(random_state=0, device="cpu") for sampler in SAMPLERS])
+@parametrize_with_checks(SAMPLERS)
 def test_it_is_an_imbalanced_learn_sampler(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
+@pytest.mark.parametrize("sampler", SAMPLERS, ids=lambda sampler: type(sampler).__name__)
 def test_it_takes_text_into_a_pipeline(sampler):
     encoder = make_column_transformer((OneHotEncoder(), ["tool"]), remainder="passthrough")
 
-    pipeline = make_pipeline(sampler(random_state=0), encoder, LogisticRegression(max_iter=999))
+    pipeline = make_pipeline(sampler, encoder, LogisticRegression(max_iter=999))
 
     assert pipeline.fit(X, y).predict(X).mean() > y.mean()
 

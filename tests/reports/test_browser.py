@@ -1,7 +1,7 @@
 """The pages, in Chromium."""
 
 import pytest
-from support import chromium_page, later, lots, shell
+from support import later, look_over, lots, shell, watched_page
 
 pytestmark = pytest.mark.slow
 TAG = "<img src=x onerror=alert(1)>"
@@ -9,21 +9,8 @@ TAG = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture
 def page():
-    with chromium_page() as page:
-        troubles = []
-        page.on("request", lambda sent: sent.url.endswith(".html") or troubles.append(sent.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda found: troubles.append(str(found)))
+    with watched_page() as page:
         yield page
-        assert troubles == []
-
-
-def look_over(page):
-    for width in (1280, 390):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-    for link in page.locator("a[href^='#']").all():
-        assert page.locator(link.get_attribute("href")).count() == 1
 
 
 def look_over_the_model(page):

@@ -1,6 +1,7 @@
 """Runs a study's jobs side by side, and keeps each result, so that a stopped study goes on."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import psutil
 from joblib import Parallel, delayed
 
 from rarecast.augment.task import IneligibleError
@@ -16,6 +18,7 @@ from rarecast.files import digest, read_json, write_json
 from rarecast.models.compute import Compute, one_thread_each
 from rarecast.studies.subjects import Subject
 from rarecast.workspace.fingerprint import code_fingerprint, library_versions
+from rarecast.workspace.orphans import end_with
 from rarecast.workspace.tools import collect_garbage_seldom
 
 log = logging.getLogger(__name__)
@@ -55,7 +58,7 @@ class Runner:
             return_as="generator_unordered",
             batch_size=1,
             max_nbytes=None,
-            initializer=collect_garbage_seldom,
+            initializer=_start_worker,
         )
         calls = (delayed(_do)(place, job, self._device) for place, job in enumerate(due))
         for done, (place, result) in enumerate(workers(calls), 1):
@@ -73,6 +76,11 @@ class Runner:
         with suppress(FileNotFoundError, ValueError):  # A damaged one is made again.
             return read_json(self._path(job))
         return None
+
+
+def _start_worker() -> None:
+    collect_garbage_seldom()
+    end_with([psutil.Process(os.getppid())])
 
 
 def _do(place: int, job: Job, device: str) -> tuple[int, Result]:

@@ -26,7 +26,11 @@ def end_with_callers() -> None:
         # DVC starts a stage through a shell, which may or may not have stayed.
         callers += [one for one in ancestors[:2] if any(map(_DVC.search, one.cmdline()[:3]))]
     if callers:
-        threading.Thread(target=_watch, args=(callers,), daemon=True).start()
+        end_with(callers)
+
+
+def end_with(callers: list[psutil.Process]) -> None:
+    threading.Thread(target=_watch, args=(callers,), daemon=True).start()
 
 
 def _watch(callers: list[psutil.Process]) -> None:
