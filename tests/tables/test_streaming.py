@@ -62,3 +62,34 @@ def test_a_file_that_cannot_be_cut_comes_whole(tmp_path):
 def test_a_fault_far_down_is_named_by_its_place_in_the_file(tmp_path, content, message):
     with pytest.raises(DataError, match=message):
         pieces(tmp_path, content)
+
+
+LINES = [f"{number:05},bolt,1\n" for number in range(9000)]
+
+
+def test_an_inch_mark_near_the_top_does_not_have_the_first_piece_read_again(tmp_path, monkeypatch):
+    sizes, read = [], streaming.cells_of
+    monkeypatch.setattr(
+        streaming, "cells_of", lambda text, **how: sizes.append(len(text)) or read(text, **how)
+    )
+    monkeypatch.setattr(streaming, "_MOST_LINES_IN_A_ROW", 10)
+    path, found = pieces(tmp_path, "".join(['id,item,count\n1,12" pipe,1\n', *LINES]).encode())
+
+    assert max(sizes) < 1.2 * streaming.PIECE_BYTES
+    assert_frame_equal(pd.concat(found), read_placed_cells(path))
+
+
+@pytest.mark.parametrize("place", [198, 2306], ids=["ends the top", "ends the first piece"])
+def test_a_subtotal_at_a_cut_is_neither_lost_nor_repeated(tmp_path, place):
+    lines = ["id,item,count\n", *LINES[:place], "Total       ,,\n", *LINES[place:]]
+    path, found = pieces(tmp_path, "".join(lines).encode())
+
+    assert place == 198 or found[0].index[-1] == place
+    assert_frame_equal(pd.concat(found), read_placed_cells(path))
+
+
+def test_a_stray_byte_does_not_blank_a_column_in_its_piece(tmp_path):
+    content = "".join(["id,item,Größe\n", *LINES]).encode()
+
+    with pytest.raises(DataError, match="mixes two encodings"):
+        pieces(tmp_path, content.replace(b"08000,bolt", b"08000,b\xf6lt"))

@@ -23,7 +23,7 @@ from rarecast.tables.schema import POINTS_ARE_DECIMAL, name_key
 from rarecast.tables.spilling import Frame
 from rarecast.tables.workbooks import XLS_MARK, sheet_as_csv
 
-_PACKED = (GZIP_MARK, *ZIP_MARKS, XLS_MARK, PARQUET_MARK)
+BINARY_MARKS = (GZIP_MARK, *ZIP_MARKS, XLS_MARK, PARQUET_MARK)
 _NO_TEXT = pa.scalar(None, pa.large_string())
 _EMPTY_TEXT = pa.scalar("", pa.large_string())
 
@@ -34,35 +34,43 @@ def file_content(path: Path) -> bytes:
     limits.check_size(path.stat().st_size)
     with path.open("rb") as stream:
         # An endless line is refused before all of it is in memory.
-        if not (line := stream.readline(limits.MOST_LINE_BYTES)).startswith(_PACKED):
+        if not (line := stream.readline(limits.MOST_LINE_BYTES)).startswith(BINARY_MARKS):
             limits.check_line(len(line.partition(b"\r")[0]))
     return path.read_bytes()
 
 
 def cells_of(
-    content: bytes, layout: Layout, *, salvage: bool = False, stem: str = "column"
+    content: bytes,
+    layout: Layout,
+    *,
+    salvage: bool = False,
+    stem: str = "column",
+    goes_on: bool = False,
 ) -> pd.DataFrame:
-    """Rows indexed by their place. `stem` starts the names in a file that has no header."""
+    """Rows indexed by their place. `stem` starts the names in a file that has no header.
+
+    Where the text `goes_on` in another piece, its last row is no line of totals.
+    """
     content = unpack(content, layout.member)
     if content.startswith(PARQUET_MARK):
         return tidied(read_parquet(content))
     if content.startswith((XLS_MARK, *ZIP_MARKS)):
         content = sheet_as_csv(content, layout.sheet)
-        return _with_points(_grid(content, Dialect(), layout, salvage, stem))
+        return _with_points(without_totals(_grid(content, Dialect(), layout, salvage, stem)))
     content = as_utf8(content, salvage=salvage)
     if JSON_START.match(content):
         return _with_points(tidied(read_json_lines(content, salvage=salvage)))
     if ARFF_START.match(content):
         return _with_points(tidied(read_arff(content, salvage=salvage)))
-    return _grid(content, None, layout, salvage, stem)
+    rows = _grid(content, None, layout, salvage, stem)
+    return rows if goes_on else without_totals(rows)
 
 
 def _grid(
     body: bytes, dialect: Dialect | None, layout: Layout, salvage: bool, stem: str
 ) -> pd.DataFrame:
     cells = read_delimited(body, dialect, header=layout.header, salvage=salvage)
-    rows = without_repeated_header(tidied(cells)) if layout.header else _numbered(cells, stem)
-    return without_totals(rows)
+    return without_repeated_header(tidied(cells)) if layout.header else _numbered(cells, stem)
 
 
 def without_totals(rows: Frame) -> Frame:

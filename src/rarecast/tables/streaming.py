@@ -4,6 +4,8 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -11,18 +13,18 @@ import pandas as pd
 
 from rarecast.errors import DataError
 from rarecast.tables import limits
-from rarecast.tables.archives import GZIP_MARK, ZIP_MARKS, unpacking
+from rarecast.tables.archives import unpacking
 from rarecast.tables.arff import ARFF_START
-from rarecast.tables.cells import cells_of, file_content, tidied, without_totals
+from rarecast.tables.cells import BINARY_MARKS, cells_of, file_content, tidied, without_totals
 from rarecast.tables.columnar import PARQUET_MARK, read_parquet_pieces
-from rarecast.tables.json_lines import JSON_START
 from rarecast.tables.layout import Layout
 from rarecast.tables.schema import POINTS_ARE_DECIMAL
 from rarecast.tables.spilling import Frame, end_to_end
-from rarecast.tables.workbooks import XLS_MARK
 
 PIECE_BYTES = 24 << 20
 _LINES_REPEATED = 200
+# An inch mark, as in 12" pipe, looks like a quote that never closes.
+_MOST_LINES_IN_A_ROW = 1000
 _LONG_LINE_BYTES = 8 << 10
 _EMPTY = re.compile(rb'[\s,;|"]*')
 _ROW = re.compile(r"(?<=Row )[\d,]+")
@@ -75,35 +77,37 @@ def _is_parquet(path: Path) -> bool:
 
 
 def _block(stream: IO[bytes]) -> bytes:
-    """It ends with a line that closes every quote, and is not empty, so that it is counted."""
     block = stream.read(PIECE_BYTES)
     if 0 < block.count(b"\n") * _LONG_LINE_BYTES < len(block):
         # The top of a wide table, which is read again for each piece, is a large share of one.
         block += stream.read(3 * PIECE_BYTES)
-    block += stream.readline(limits.MOST_LINE_BYTES)
-    is_open = block.count(b'"') % 2
+    return _to_end_of_row(block, stream)
+
+
+def _to_end_of_row(start: bytes, stream: IO[bytes]) -> bytes:
+    """It ends with a line that closes every quote, and is not empty, so that it is counted."""
+    start += stream.readline(limits.MOST_LINE_BYTES)
+    is_open = start.count(b'"') % 2
     rest: list[bytes] = []
-    line = block[block.rfind(b"\n", 0, -1) + 1 :]
+    line = start[start.rfind(b"\n", 0, -1) + 1 :]
     while (
         (is_open or _EMPTY.fullmatch(line))
-        and len(rest) < 1000
+        and len(rest) < _MOST_LINES_IN_A_ROW
         and line.endswith(b"\n")
         and (line := stream.readline(limits.MOST_LINE_BYTES))
     ):
         is_open ^= line.count(b'"') % 2
         rest.append(line)
-    return b"".join([block, *rest])
+    return b"".join([start, *rest])
 
 
 def _can_be_cut(head: bytes) -> bool:
-    is_text = not head.startswith((GZIP_MARK, *ZIP_MARKS, XLS_MARK, PARQUET_MARK))
-    is_utf8 = json.detect_encoding(head).startswith("utf-8")
-    has_lines = head.count(b"\n") > _LINES_REPEATED and head.endswith(b"\n")
     return (
         len(head) >= PIECE_BYTES
-        and is_text
-        and is_utf8
-        and has_lines
+        and not head.startswith(BINARY_MARKS)
+        and json.detect_encoding(head).startswith("utf-8")
+        and head.count(b"\n") > _LINES_REPEATED
+        and head.endswith(b"\n")
         and not ARFF_START.match(head)
     )
 
@@ -113,21 +117,22 @@ def _text_pieces(
 ) -> Iterator[pd.DataFrame]:
     """Each piece is read after the file's own top, which settles its dialect and header alike."""
     lines = io.BytesIO(head)
-    top = b"".join(lines.readline() for _ in range(_LINES_REPEATED - 1))
-    while line := lines.readline():
-        top += line
-        is_open = top.count(b'"') % 2 and not JSON_START.match(top)
-        if not (is_open or _EMPTY.fullmatch(line)):
-            break
-    yield (cells := cells_of(head, layout, salvage=salvage))
-    repeated, done = _end(cells_of(top, layout, salvage=salvage)), _end(cells)
-    while block := _block(stream):
-        shift = done - repeated
+    top = _to_end_of_row(b"".join(islice(lines, _LINES_REPEATED - 1)), lines)
+    read = partial(cells_of, layout=layout, salvage=salvage)
+    following = _block(stream)
+    yield (cells := read(head, goes_on=bool(following)))
+    first = read(top, goes_on=True)
+    repeated, done = _end(first), _end(cells)
+    while block := following:
+        shift, following = done - repeated, _block(stream)
         try:
-            cells = cells_of(top + block, layout, salvage=salvage)
+            cells = read(top + block, goes_on=bool(following))
         except DataError as error:
             error.args = (_renumbered(str(error), shift),)
             raise
+        if not set(first) <= set(cells):
+            # One stray byte has its whole piece, and so the header, read in another encoding.
+            raise DataError("It mixes two encodings. Export it as CSV in UTF-8.")
         if len(cells := cells[cells.index >= repeated]):
             yield cells.set_axis(cells.index + shift)
             done = _end(cells) + shift
