@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from pandas.testing import assert_frame_equal
 from scipy.special import expit
@@ -28,7 +29,9 @@ from rarecast.store.manifest import Checked
 from rarecast.store.parts import Log
 from rarecast.store.scores import ScoreLog
 from rarecast.tables import spilling, streaming
+from rarecast.tables.schema import Typed
 from rarecast.tables.spilling import Spilled, in_memory
+from rarecast.validation.cleaning import clean
 from rarecast.validation.drafting import Wishes
 
 FEATURES = """
@@ -85,6 +88,7 @@ def as_folder(rows, path):
     rows[:900].to_csv(path / "a.csv", index=False)
     rows[800:1000].drop(columns="flow").to_csv(path / "b.csv", index=False)
     rows[1000:].to_parquet(path / "c.parquet")
+    rows[:0].to_csv(path / "d.csv", index=False)
 
 
 def with_totals(rows, path):
@@ -168,6 +172,16 @@ def test_later_files_get_the_same_verdicts_in_the_same_words(site):
 
         assert words in (whole.refusal or "accepted")
         assert streamed == whole.model_copy(update={"admission": streamed.admission})
+
+
+def test_cleaning_many_columns_opens_no_file_for_each():
+    spilled = Spilled.of_pieces([pd.DataFrame([[1.0] * 50, [np.inf] * 50]).add_prefix("ratio")])
+    before = psutil.Process().num_fds()
+
+    cleaned = clean(Typed(spilled, {}, []), None, 0).frame
+
+    assert psutil.Process().num_fds() <= before
+    assert (in_memory(cleaned).count().sum(), in_memory(spilled).count().sum()) == (50, 100)
 
 
 def test_the_limits_hold_for_a_file_that_is_read_in_pieces(tmp_path, monkeypatch):

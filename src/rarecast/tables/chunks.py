@@ -33,12 +33,14 @@ class Chunk:
 
 def written(values: pd.Series, start: int, scratch: Scratch) -> Iterator[Chunk]:
     plain = isinstance(values.dtype, np.dtype) and values.dtype.kind == "f"
-    column = pa.table({"": values.to_numpy() if plain else pa.array(values)})
+    (column,) = pa.table({"": values.to_numpy() if plain else pa.array(values)}).columns
+    # A column with no rows still has a chunk, which keeps its type.
     for first in range(0, max(len(column), 1), _ROWS_IN_A_CHUNK):
-        for batch in column.slice(first, _ROWS_IN_A_CHUNK).combine_chunks().to_batches():
-            content, at = batch.serialize(), start + first
-            offset = scratch.append(content)
-            yield Chunk(at, at + len(batch), batch.schema, scratch, offset, content.size)
+        batch = pa.record_batch({"": column.slice(first, _ROWS_IN_A_CHUNK).combine_chunks()})
+        content, at = batch.serialize(), start + first
+        yield Chunk(
+            at, at + len(batch), batch.schema, scratch, scratch.append(content), content.size
+        )
 
 
 def read_column(chunks: list[Chunk], start: int, stop: int, rows: np.ndarray | None) -> pd.Series:

@@ -135,8 +135,10 @@ class Spilled:
         chosen = ((name, values.array[mask]) for name, values in self.items())
         return replace(Spilled.of_columns(chosen, self.index[mask]), attrs=self.attrs)
 
-    def __setitem__(self, name: str, values: Any) -> None:
-        self.chunks = self.assign(**{name: values}).chunks
+    def __setitem__(self, name: str, values: pd.Series) -> None:
+        """Into a scratch file that is open already: a wide table would run out of them."""
+        scratch = next(iter(self.chunks.values()))[0].scratch
+        self.chunks = self.chunks | {name: [*_written(values, 0, scratch)]}
 
     def get(self, name: str | None, default: Any = None) -> Any:
         return self[name] if name in self.chunks else default
