@@ -1,5 +1,8 @@
 """Files that lose one entity's rows, and what happens when they come back."""
 
+from decimal import Decimal
+
+import pandas as pd
 import pytest
 from support import kinds, later, lots
 
@@ -74,3 +77,16 @@ def test_rows_that_cannot_be_read_are_never_passed_over_in_silence(site):
 
     assert search.unreadable == ["maybe.csv"]
     assert changes[0].startswith("hers.csv had cut or ragged rows")
+
+
+def test_a_large_parquet_file_with_decimals_is_rewritten(site, monkeypatch):
+    site.add(VISITS, id="lot")
+    amounts = [Decimal(number) / 4 for number in range(400)]
+    VISITS.assign(amount=amounts).to_parquet(path := site.table.data / "pulled.parquet")
+    monkeypatch.setattr("rarecast.tables.spilling.MOST_CELLS_HELD", 200)
+
+    redact(site)
+
+    assert pd.read_parquet(path)["amount"].tolist() == [
+        amount for number, amount in enumerate(amounts) if number % 100 != 3
+    ]

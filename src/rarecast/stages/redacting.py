@@ -128,7 +128,8 @@ class Redaction:
             elif suffix == ".jsonl":
                 cells.to_json(scratch, orient="records", lines=True)
             else:
-                write_parquet(scratch, cells)
+                # As one piece: Arrow would give each piece's decimals a type of its own.
+                write_parquet(scratch, [cells])
             # Entered first, so that a kill cannot make the new file look like a new arrival.
             arrival.rewrites.append(file_digest(scratch))
             ledger.save(self.source.ledger)
