@@ -21,6 +21,7 @@ from rarecast.models.linear import fit_linear
 from rarecast.registry.history import HELD_OUT, Card, History
 from rarecast.stages.first_file import read_first_file
 from rarecast.stages.fitting import fit_file
+from rarecast.stages.inbox import empty_inbox
 from rarecast.stages.synthesizing import synthesize_file
 from rarecast.stages.vetting import check_file
 from rarecast.store import partitions
@@ -182,6 +183,20 @@ def test_cleaning_many_columns_opens_no_file_for_each():
 
     assert psutil.Process().num_fds() <= before
     assert (in_memory(cleaned).count().sum(), in_memory(spilled).count().sum()) == (50, 100)
+
+
+def test_the_inbox_reads_a_fresh_file_in_pieces_to_see_if_it_is_whole(site, monkeypatch):
+    (inbox := site.add(lots()).table.inbox).mkdir(parents=True)
+    (inbox / "whole.csv").write_text(text := payments().to_csv(index=False))
+    (inbox / "cut.csv").write_text(text[:-40])
+    monkeypatch.setattr("rarecast.stages.inbox._SECONDS_TO_SETTLE", 0)
+    for module in ("reading", "streaming"):
+        monkeypatch.delattr(f"rarecast.tables.{module}.file_content")
+
+    with small_pieces():
+        empty_inbox(site.table)
+
+    assert [path.name for path in inbox.iterdir()] == ["cut.csv"]
 
 
 def test_the_limits_hold_for_a_file_that_is_read_in_pieces(tmp_path, monkeypatch):

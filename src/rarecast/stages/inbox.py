@@ -94,10 +94,11 @@ def _file_settings(table: Table) -> "FileSettings":
 def _may_go_on(source: Path, file: "FileSettings") -> bool:
     if _age(source) > SECONDS_TO_FINISH:
         return False
-    from rarecast.tables.reading import read_cells
+    from rarecast.tables.streaming import read_in_pieces
 
     try:
-        read_cells(source, file.layout)
+        for _ in read_in_pieces(source, file.layout, limited=True):
+            pass
     except DataError as error:
         return isinstance(error, CutShortError)
     return False
