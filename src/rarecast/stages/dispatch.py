@@ -2,21 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from rarecast.errors import DamageError, RarecastError, SettingsError, suggestion
+from rarecast.errors import SettingsError, suggestion
 from rarecast.files import digest, holds_json, marks, write_json
-from rarecast.stages.health import record_run
-from rarecast.stages.mending import discard_damaged_parts, mend_champion, note_damaged_scores
+from rarecast.stages import mending
+from rarecast.stages.health import Job, record_run
 from rarecast.stages.silence import silent_feeds
 from rarecast.store.alerts import Monitoring
 from rarecast.store.manifest import Checked
-from rarecast.store.seals import seal
 from rarecast.workspace.fingerprint import code_fingerprint, library_versions
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table, data_files
@@ -24,6 +23,7 @@ from rarecast.workspace.snapshots import note_data_version, take_snapshot
 from rarecast.workspace.tools import in_experiment, shared_registry
 
 log = logging.getLogger(__name__)
+Hook = Callable[[Table], object]
 
 
 @dataclass(frozen=True)
@@ -33,30 +33,15 @@ class Stateful:
     lock: str
     reads: Callable[[Table], Iterable[Path]]
     writes: Callable[[Table], Iterable[Path]]
-    context: Callable[[Table], object] = lambda table: None
+    context: Hook = lambda table: None
     in_experiments: bool = False
-    before: Callable[[Table], object] = lambda table: None  # even if it is idle
-    after: Callable[[Table], object] = lambda table: None
+    before: tuple[Hook, ...] = ()  # even if it is idle
+    after: tuple[Hook, ...] = ()
+    finishes: Job | None = None  # even if it is idle
 
 
 def _with_sides(table: Table) -> list[Table]:
     return [table, *table.sides()]
-
-
-def _mend_parts(table: Table, thorough: bool = False) -> bool:
-    found = discard_damaged_parts(table, thorough)
-    for side in table.sides():
-        with locked(table.workspace, f"{side.name}.store"):
-            found |= discard_damaged_parts(side, thorough)
-    return found
-
-
-def _seal_parts(table: Table) -> None:
-    seal(table.parts, forget_missing=True)
-    for side in table.sides():
-        with locked(table.workspace, f"{side.name}.store"):
-            seal(side.parts, forget_missing=True)
-    note_data_version(table)
 
 
 def _registry_state(table: Table) -> object:
@@ -78,8 +63,8 @@ _STATEFUL = {
             for path in (s.settings, s.ledger, s.checked, *data_files(s.parts))
         ],
         in_experiments=True,
-        before=_mend_parts,
-        after=_seal_parts,
+        before=(mending.mend_parts,),
+        after=(mending.seal_parts, note_data_version),
     ),
     "features": Stateful(
         "store",
@@ -87,7 +72,7 @@ _STATEFUL = {
         writes=lambda t: [t.contents, t.training, t.recipe],
         context=lambda t: library_versions(),
         in_experiments=True,
-        after=take_snapshot,
+        after=(take_snapshot,),
     ),
     "tally": Stateful(
         "store", reads=lambda t: [t.ledger, t.checked], writes=lambda t: [t.contents]
@@ -104,6 +89,8 @@ _STATEFUL = {
         reads=lambda t: [t.settings, *data_files(t.challenger)],
         writes=lambda t: [t.history],
         context=_registry_state,
+        # The watch runs `score` too, so that stage cannot show that a night has passed.
+        finishes="nightly",
     ),
     "score": Stateful(
         "store",
@@ -115,8 +102,8 @@ _STATEFUL = {
             *data_files(t.reports),
         ],
         context=lambda t: t.workspace.index.exists(),
-        before=note_damaged_scores,
-        after=lambda t: seal(t.scores, "*.parquet"),
+        before=(mending.note_damaged_scores,),
+        after=(mending.seal_scores,),
     ),
 }
 
@@ -138,9 +125,10 @@ def run_stage(stage: str, table: Table) -> None:
         return
 
     if not rules.in_experiments:
-        mend_champion(table)
+        mending.mend_champion(table)
     with locked(table.workspace, f"{table.name}.{rules.lock}"):
-        rules.before(table)
+        for hook in rules.before:
+            hook(table)
         # Taken before the work, so that a file which arrives during it is new to the next run.
         inputs = marks(rules.reads(table))
 
@@ -151,28 +139,13 @@ def run_stage(stage: str, table: Table) -> None:
         if holds_json(note, stamp()):
             log.info("nothing new")
         else:
-            with _blaming_decay(table) if rules.lock == "store" else nullcontext():
+            with mending.blaming_decay(table) if rules.lock == "store" else nullcontext():
                 _work(stage, table)
-            rules.after(table)
+            for hook in rules.after:
+                hook(table)
             write_json(note, stamp())
-    if stage == "promote":
-        record_run(table, "nightly")
-
-
-@contextmanager
-def _blaming_decay(table: Table) -> Iterator[None]:
-    """A part can decay with no trace in its time stamps, and shows only when it is read."""
-    try:
-        yield
-    except RarecastError:
-        raise
-    except (OSError, ValueError):
-        if _mend_parts(table, thorough=True):
-            raise DamageError(
-                "Some stored rows were damaged. Run it again, and they are read anew from data/."
-            ) from None
-        note_damaged_scores(table, thorough=True)
-        raise
+    if rules.finishes:
+        record_run(table, rules.finishes)
 
 
 def upgrade_store(table: Table) -> None:

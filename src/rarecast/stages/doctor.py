@@ -141,12 +141,11 @@ def _store(table: Table, repair: bool) -> str:
     history, faults, files = History.load(table.history), [], 0
     if repair:
         mending.mend_champion(table, thorough=True)
+        with locked(table.workspace, f"{table.name}.store"):
+            mending.mend_parts(table, thorough=True)
+            mending.note_damaged_scores(table, thorough=True)
     for source in (table, *table.sides()):
         with locked(table.workspace, f"{source.name}.store"):
-            if repair:
-                mending.discard_damaged_parts(source, thorough=True)
-            if repair and source == table:
-                mending.note_damaged_scores(table, thorough=True)
             files += len(Checked.load(source.checked).accepted)
             faults += _changed_files(source)
             if parts := damaged(source.parts, thorough=True):

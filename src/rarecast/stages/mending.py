@@ -2,9 +2,11 @@
 
 import logging
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from rarecast.errors import DamageError, counted, listing
+from rarecast.errors import DamageError, RarecastError, counted, listing
 from rarecast.files import copy_file
 from rarecast.registry.history import History
 from rarecast.store.alerts import keep_alert
@@ -16,8 +18,29 @@ from rarecast.workspace.paths import Table, data_files
 log = logging.getLogger(__name__)
 
 
-def discard_damaged_parts(source: Table, thorough: bool = False) -> bool:
-    """The validate stage then reads their files again. The caller holds the store's lock."""
+def seal_parts(table: Table) -> None:
+    """Its side tables' too. The caller holds the table's store lock."""
+    seal(table.parts, forget_missing=True)
+    for side in table.sides():
+        with locked(table.workspace, f"{side.name}.store"):
+            seal(side.parts, forget_missing=True)
+
+
+def seal_scores(table: Table) -> None:
+    seal(table.scores, "*.parquet")
+
+
+def mend_parts(table: Table, thorough: bool = False) -> bool:
+    """Its side tables' too. The caller holds the table's store lock."""
+    found = _discard_damaged_parts(table, thorough)
+    for side in table.sides():
+        with locked(table.workspace, f"{side.name}.store"):
+            found |= _discard_damaged_parts(side, thorough)
+    return found
+
+
+def _discard_damaged_parts(source: Table, thorough: bool = False) -> bool:
+    """The validate stage then reads their files again."""
     if not (broken := damaged(source.parts, thorough)):
         return False
     for path in (path for name in broken if (path := source.parts / name).exists()):
@@ -43,6 +66,22 @@ def note_damaged_scores(table: Table, thorough: bool = False) -> None:
             entry.damaged = entry.stored in broken
         done.save(table.score_log)
     keep_alert(table, "damage", "scores", message)
+
+
+@contextmanager
+def blaming_decay(table: Table) -> Iterator[None]:
+    """A part can decay with no trace in its time stamps, and shows only when it is read."""
+    try:
+        yield
+    except RarecastError:
+        raise
+    except (OSError, ValueError):
+        if mend_parts(table, thorough=True):
+            raise DamageError(
+                "Some stored rows were damaged. Run it again, and they are read anew from data/."
+            ) from None
+        note_damaged_scores(table, thorough=True)
+        raise
 
 
 def mend_champion(table: Table, thorough: bool = False) -> None:
