@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, requires, version
 
@@ -43,9 +43,10 @@ def examine(workspace: Workspace | None, repair: bool = False) -> Iterator[Findi
         }
         checks |= {"locks": partial(_locks, workspace)}
         for table in workspace.tables():
+            is_damaged = cache(partial(_is_damaged, table))
             checks[f"{table.name}: settings"] = partial(_settings, table)
-            checks[f"{table.name}: store"] = partial(_store, table, repair)
-            checks[f"{table.name}: champion"] = partial(_champion, table)
+            checks[f"{table.name}: store"] = partial(_store, table, is_damaged, repair)
+            checks[f"{table.name}: champion"] = partial(_champion, table, is_damaged)
             checks[f"{table.name}: registry"] = partial(_registry, table)
     for subject, check in checks.items():
         try:
@@ -134,7 +135,12 @@ def _settings(table: Table) -> str:
     return counted(len(TableSettings.load(table.settings).columns.kinds), "column")
 
 
-def _store(table: Table, repair: bool) -> str:
+def _is_damaged(table: Table, number: int) -> bool:
+    folder = table.model(number)
+    return not (folder / CARD).exists() or bool(damaged(folder, thorough=True))
+
+
+def _store(table: Table, is_damaged: Callable[[int], bool], repair: bool) -> str:
     """Reads every byte, so it finds decay that no run has met yet."""
     Monitoring.load(table.monitoring)
     ScoreLog.load(table.score_log)
@@ -158,7 +164,7 @@ def _store(table: Table, repair: bool) -> str:
                 )
     served = {d.version for d in history.decisions if d.promoted and d.version}
     for number in sorted(served.difference(history.withdrawn)):
-        if not (table.model(number) / CARD).exists() or damaged(table.model(number), thorough=True):
+        if is_damaged(number):
             remedy = (
                 "Run `rarecast doctor --repair`"
                 if number == history.champion
@@ -185,7 +191,7 @@ def _changed_files(source: Table) -> list[str]:
     return [fault] if changed else []
 
 
-def _champion(table: Table) -> str:
+def _champion(table: Table, is_damaged: Callable[[int], bool]) -> str:
     import pandas as pd
 
     from rarecast.stages.champion import Version
@@ -193,12 +199,11 @@ def _champion(table: Table) -> str:
 
     if (champion := History.load(table.history).champion) is None:
         return "none yet"
-    if damaged(table.model(champion), thorough=True):
+    if is_damaged(champion):
         raise RarecastError("Its files are damaged; see above.")
     serving = Version.of(table, champion)
-    (risk,) = serving.scores(with_columns(pd.DataFrame({" ": [0]}), serving.definition.inputs))[
-        "probability"
-    ]
+    blank_row = with_columns(pd.DataFrame({" ": [0]}), serving.definition.inputs)
+    (risk,) = serving.scores(blank_row)["probability"]
     if not 0 <= risk <= 1:
         raise RarecastError(f"Version {serving.number} gives no risk. Run `rarecast rollback`.")
     return f"version {serving.number} loads and scores"
