@@ -24,7 +24,8 @@ class Mirror:
         last = max((decision.version or 0 for decision in history.decisions), default=0)
         with self._trying():
             if not self._is_away:
-                self._catch_up(history)
+                # They go first, or the challenger would take one of their numbers.
+                self._register_missed(history)
                 return self._registry.register(self._table.challenger / MODEL, card, after=last)
         return last + 1
 
@@ -35,7 +36,9 @@ class Mirror:
             gone = set(history.withdrawn) - {history.champion}
             if identities := [d.challenger for d in history.decisions if d.version in gone]:
                 self._registry.erase(identities)
-            self._catch_up(history)
+            self._register_missed(history)
+            if (crowning := history.crowning) and history.champion not in history.withdrawn:
+                self._registry.point_alias(crowning.version, crowning.challenger)
             for decision in history.decisions[-1:]:
                 self._registry.note(decision)
             keep_alert(self._table, "registry", "", None)
@@ -44,7 +47,7 @@ class Mirror:
         with self._trying():
             self._registry.erase(identities)
 
-    def _catch_up(self, history: History) -> None:
+    def _register_missed(self, history: History) -> None:
         """A new registry gets every version that has served; one that was away, what it missed."""
         outages = Monitoring.load(self._table.monitoring).unresolved("registry")
         wanted = {
@@ -60,8 +63,6 @@ class Mirror:
             if decision.challenger not in known and (folder / CARD).exists():
                 self._registry.register(folder / MODEL, Card.of(folder), after=version - 1)
                 self._registry.note(decision)
-        if (crowning := history.crowning) and history.champion not in history.withdrawn:
-            self._registry.point_alias(crowning.version, crowning.challenger)
 
     @contextmanager
     def _trying(self) -> Iterator[None]:
