@@ -4,14 +4,12 @@ All of it is named by their environment, and all of it can be done again.
 """
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import sqlalchemy
 
-from rarecast.airflow.home import PASSWORDS, USER, add_banners
-from rarecast.errors import RarecastError, SettingsError
+from rarecast.airflow.home import PASSWORDS, USER, add_banners, prepare_database
+from rarecast.errors import SettingsError
 from rarecast.files import write_json, write_text
 from rarecast.pulling.objects import connect
 from rarecast.workspace.paths import Workspace
@@ -35,39 +33,15 @@ def prepare_cluster(workspace: Workspace) -> None:
     connect(None, allow_bucket_creation=True).create_dir(bucket)
 
     # config.local stays out of git, so a laptop's clone is not pointed here.
-    dvc(
-        workspace,
-        "remote",
-        "add",
-        "--local",
-        "--force",
-        "--default",
-        "cluster",
-        f"s3://{bucket}/dvc",
-    )
-    dvc(
-        workspace,
-        "remote",
-        "modify",
-        "--local",
-        "cluster",
-        "endpointurl",
-        endpoint,
-    )
-
+    remote = f"s3://{bucket}/dvc"
+    dvc(workspace, "remote", "add", "--local", "--force", "--default", "cluster", remote)
+    dvc(workspace, "remote", "modify", "--local", "cluster", "endpointurl", endpoint)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     add_banners(home)
     write_json(home / PASSWORDS, {USER: _given("AIRFLOW_PASSWORD")})
     logins = server.set(database="mlflow_auth").render_as_string(hide_password=False)
     write_text(home / "mlflow_auth.ini", _MLFLOW_AUTH.format(database=logins, user=USER))
-    pool = [
-        _given("AIRFLOW__RARECAST__NIGHTLY_POOL"),
-        _given("NIGHTS_AT_ONCE"),
-        "Nightly stages at once",
-    ]
-    for arguments in (["db", "migrate"], ["pools", "set", *pool]):
-        if subprocess.run([sys.executable, "-m", "airflow", *arguments]).returncode:
-            raise RarecastError(f"`airflow {' '.join(arguments[:2])}` failed; the cause is above.")
+    prepare_database(_given("AIRFLOW__RARECAST__NIGHTLY_POOL"), _given("NIGHTS_AT_ONCE"))
 
 
 def _create_databases(server: sqlalchemy.URL, names: list[str]) -> None:

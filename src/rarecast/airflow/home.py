@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from rarecast.errors import RarecastError
 from rarecast.files import holds_json, read_json, write_json, write_text
@@ -63,8 +63,8 @@ class Home:
 
         mark, installed = self.folder / "migrated.json", version("apache-airflow-core")
         if not (holds_json(mark, installed) and (self.folder / "airflow.db").exists()):
-            self._call("db", "migrate")
-            self._call("pools", "set", _POOL, str(_NIGHTS_AT_ONCE), "Nightly stages at once")
+            with self.log("setup").open("a") as log:
+                prepare_database(_POOL, str(_NIGHTS_AT_ONCE), self.environment, log)
             write_json(mark, installed)
         return str(passwords[USER])
 
@@ -106,12 +106,16 @@ class Home:
         settings.write(text := StringIO())
         write_text(path, text.getvalue())
 
-    def _call(self, *arguments: str) -> None:
-        with self.log("setup").open("a") as log:
-            command = [sys.executable, "-m", "airflow", *arguments]
-            done = subprocess.run(command, env=self.environment, stdout=log, stderr=log)
-        if done.returncode:
-            raise RarecastError(f"`airflow {' '.join(arguments[:2])}` failed. See {log.name}.")
+
+def prepare_database(
+    pool: str, slots: str, environment: dict[str, str] | None = None, log: TextIO | None = None
+) -> None:
+    """Migrates Airflow's database, and makes the pool that bounds the nightly stages."""
+    for arguments in (["db", "migrate"], ["pools", "set", pool, slots, "Nightly stages at once"]):
+        command = [sys.executable, "-m", "airflow", *arguments]
+        if subprocess.run(command, env=environment, stdout=log, stderr=log).returncode:
+            cause = f". See {log.name}." if log else "; the cause is above."
+            raise RarecastError(f"`airflow {' '.join(arguments[:2])}` failed{cause}")
 
 
 def add_banners(home: Path) -> None:
