@@ -7,9 +7,10 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
+from rarecast.airflow.channels import Item
 from rarecast.airflow.configuration import address_of, report_page
 from rarecast.airflow.markdown import as_note, as_text
-from rarecast.airflow.notifying import Item, note_recovery, send_request
+from rarecast.airflow.notifying import note_recovery, send_request
 from rarecast.airflow.tasks import TableTask
 from rarecast.errors import SettingsError
 from rarecast.registry.history import History

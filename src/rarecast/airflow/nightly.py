@@ -16,6 +16,7 @@ from rarecast.airflow.tasks import Notify, RequestRetraining, Stage, drift_asset
 from rarecast.airflow.upkeep import Push, Tidy
 from rarecast.errors import RarecastError
 from rarecast.registry.history import History
+from rarecast.stages.health import Job
 from rarecast.stages.running import WATCHING, stage_names
 from rarecast.workspace.paths import Table, Workspace
 from rarecast.workspace.routine import NIGHTLY, OFF, Routine, duration
@@ -97,7 +98,7 @@ class _Plan:
         zone = self.routine.schedule_timezone or "UTC"
         return None if cron == OFF else CronTriggerTimetable(cron, timezone=zone)
 
-    def _stage(self, job: Any, stage: str, cron: str, stages: list[str], **more: Any) -> Stage:
+    def _stage(self, job: Job, stage: str, cron: str, stages: list[str], **more: Any) -> Stage:
         limit = duration(self.routine.time_limit)
         ends = cron if stage == stages[-1] else None
         return Stage(
