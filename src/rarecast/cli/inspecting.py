@@ -117,7 +117,7 @@ def drift(
     out: Annotated[Path | None, Option("--out", "-o", metavar="OUT.html", help="The page.")] = None,
 ) -> None:
     """Test a batch against the champion's rows, and draw the report. It raises no alert."""
-    from rarecast.stages.drift_alerts import report_drift
+    from rarecast.stages.drift_pages import report_drift
 
     table = Workspace.find().table(name)
     options.check_output(page := out or table.drift_pages / "requested.html")

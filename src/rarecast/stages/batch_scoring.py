@@ -1,22 +1,19 @@
-"""Appends scores for stored rows, and writes the ranked list for each batch."""
+"""Appends scores for stored rows."""
 
 import logging
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet
 
 from rarecast.errors import SettingsError, counted, suggestion
-from rarecast.reports.spreadsheet import heading, write_csv
 from rarecast.stages.champion import Version
+from rarecast.stages.ranked_lists import write_ranked_lists
 from rarecast.stages.reporting import write_report
 from rarecast.store.features import FeatureStore
-from rarecast.store.manifest import Checked
-from rarecast.store.opening import opened, own_rows, stored_definition
+from rarecast.store.opening import opened, own_rows
 from rarecast.store.parts import write_parquet
 from rarecast.store.scores import FEATURE, FOLD, KEPT, ScoredFile, ScoreLog
-from rarecast.tables.keys import local_times
 from rarecast.tables.spilling import end_to_end, side_by_side
 from rarecast.tables.splits import UNSEEN
 from rarecast.workspace.locks import locked
@@ -81,40 +78,6 @@ def score_rows(
             f"{entry.flagged:,}",
             table.shown(table.reports / entry.ranked),
         )
-
-
-def write_ranked_lists(table: Table, done: ScoreLog) -> None:
-    """They are reports: deleted ones come back from the store."""
-    for entry in done.readable:
-        if entry.scored_at < done.listed_from or (ranked := table.reports / entry.ranked).exists():
-            continue
-        stored = parquet.ParquetFile(table.scores / entry.stored)
-        names = [name for name in stored.schema_arrow.names if not name.startswith(FEATURE)]
-        names = [name for name in names if name != FOLD]
-        rows = (
-            stored.read(names)
-            .to_pandas()
-            .sort_values("probability", ascending=False, kind="stable")
-        )
-        rows.insert(names.index("model_version") + 1, "threshold", entry.threshold)
-        rows.insert(
-            names.index("model_version") + 2, "file", pd.Series(entry.file, rows.index, "str")
-        )
-        write_csv(ranked, _as_the_files_have_them(table, entry, rows))
-
-
-def _as_the_files_have_them(table: Table, entry: ScoredFile, rows: pd.DataFrame) -> pd.DataFrame:
-    """The id and the kept columns, under their own names, in local time and whole numbers."""
-    ids = dict(zip(entry.id_keys(len(entry.id)), entry.id, strict=True))
-    kept = {name: name.removeprefix(KEPT) for name in rows if name.startswith(KEPT)}
-    own = set(rows).difference(ids, kept)
-    zone = stored_definition(Checked.load(table.checked)).timezone
-    for name in ids | kept:
-        is_date = rows[name].dtype.kind == "M"
-        rows[name] = local_times(rows[name], zone) if is_date else rows[name].convert_dtypes()
-    headings = {key: heading(name, own, "id") for key, name in ids.items()}
-    headings |= {key: heading(name, own, "kept") for key, name in kept.items()}
-    return rows.rename(columns=headings)
 
 
 def rescore(table: Table, file: str | None) -> int:

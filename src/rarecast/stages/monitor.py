@@ -1,6 +1,7 @@
 """Tests each new batch for drift, and keeps the table's alerts true."""
 
-from rarecast.stages.drift_alerts import draw_missing_pages, keep_drift_alerts, resolve_withdrawn
+from rarecast.stages.drift_alerts import keep_drift_alerts, resolve_withdrawn
+from rarecast.stages.drift_pages import draw_missing_pages
 from rarecast.stages.file_alerts import keep_file_alerts
 from rarecast.stages.input_drift import examine_new_files
 from rarecast.stages.silence import silent_feeds

@@ -7,9 +7,10 @@ import numpy as np
 
 from rarecast.errors import counted
 from rarecast.registry.history import History
-from rarecast.stages.batch_scoring import score_rows, write_ranked_lists
+from rarecast.stages.batch_scoring import score_rows
 from rarecast.stages.champion import Version
 from rarecast.stages.performance import watch_scores
+from rarecast.stages.ranked_lists import write_ranked_lists
 from rarecast.stages.reporting import write_report
 from rarecast.store.features import FeatureStore
 from rarecast.store.manifest import Checked, Contents
