@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rarecast.errors import SettingsError, counted, suggestion
+from rarecast.errors import counted
 from rarecast.stages.champion import Version
 from rarecast.stages.ranked_lists import write_ranked_lists
 from rarecast.stages.reporting import write_report
 from rarecast.store.features import FeatureStore
+from rarecast.store.manifest import named_file
 from rarecast.store.opening import opened, own_rows
 from rarecast.store.parts import write_parquet
 from rarecast.store.scores import FEATURE, FOLD, KEPT, ScoredFile, ScoreLog
@@ -87,11 +88,7 @@ def rescore(table: Table, file: str | None) -> int:
         store = own_rows(table)
         chosen = np.isnan(store.labels())
         if file is not None:
-            hashes = {known.file: known.hash for known in store.rows.log.files}
-            if (content := hashes.get(file) or hashes.get(Path(file).name)) is None:
-                raise SettingsError(
-                    f"{table.name} has no stored file {file!r}. {suggestion(file, hashes)}"
-                )
+            content = named_file(table, file, store.rows.log.files).hash
             chosen = store.rows.from_files({content}).to_numpy()
         files, parts = store.rows.log.files, store.rows.current["part"].to_numpy()
         fit = [p for p in np.unique(parts[chosen]) if champion.can_score(store.rows.log, files[p])]

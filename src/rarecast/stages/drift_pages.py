@@ -4,14 +4,14 @@ import logging
 from pathlib import Path
 
 from rarecast.drift.detection import Drift, Finding
-from rarecast.errors import DataError, SettingsError, listing, suggestion
+from rarecast.errors import DataError, listing
 from rarecast.registry.history import History
 from rarecast.stages.input_drift import Watcher, watcher
 from rarecast.store.alerts import (
     Monitoring,
     changing_alerts,
 )
-from rarecast.store.manifest import CheckedFile
+from rarecast.store.manifest import CheckedFile, named_file
 from rarecast.store.opening import opened
 from rarecast.workspace.locks import locked
 from rarecast.workspace.paths import Table
@@ -52,12 +52,8 @@ def report_drift(table: Table, name: str | None, page: Path) -> tuple[list[str],
         if name is None:
             latest = monitoring.batches[-1].files if monitoring.batches else []
             files = [stored[n] for n in latest if n in stored] or list(stored.values())[-1:]
-        elif file := stored.get(name) or stored.get(Path(name).name):
-            files = [file]
         else:
-            raise SettingsError(
-                f"{table.name} has no stored file {name!r}. {suggestion(name, stored)}"
-            )
+            files = [named_file(table, name, list(stored.values()))]
         watching = watcher(table, store, monitoring, History.load(table.history).champion)
         if not files or (drift := watching.test(files)) is None:
             raise DataError(

@@ -1,10 +1,11 @@
 """Which files the store has checked and which it holds. Light, for `rarecast status`."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from rarecast.errors import counted
+from rarecast.errors import SettingsError, counted, suggestion
 from rarecast.workspace.ledger import Admission, Override
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import Derived, KeptTwice
@@ -68,6 +69,16 @@ def checked_files(table: Table) -> list[CheckedFile]:
         for side in checked.sides
         for file in Checked.load(Table(table.workspace, side).checked).files
     ] + checked.files
+
+
+def named_file(table: Table, name: str, files: list[CheckedFile]) -> CheckedFile:
+    """`name` is as `status` gives it, or a path."""
+    by_name = {file.file: file for file in files}
+    if (found := by_name.get(name) or by_name.get(Path(name).name)) is None:
+        raise SettingsError(
+            f"{table.name} has no stored file {name!r}. {suggestion(name, by_name)}"
+        )
+    return found
 
 
 class Contents(Derived):

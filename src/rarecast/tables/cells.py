@@ -73,6 +73,11 @@ def _grid(
     return without_repeated_header(tidied(cells)) if layout.header else _numbered(cells, stem)
 
 
+def require_rows(count: int) -> None:
+    if not count:
+        raise DataError("It has a header and no rows. Export it again.")
+
+
 def without_totals(rows: Frame) -> Frame:
     has_totals = len(rows) > 1 and ends_in_totals(rows)
     return rows[np.arange(len(rows)) < len(rows) - 1] if has_totals else rows

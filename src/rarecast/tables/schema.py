@@ -21,7 +21,8 @@ from rarecast.tables.dates import (
 from rarecast.tables.markers import is_marker
 from rarecast.tables.numbers import Decimal, decimal_mark, parse_numbers
 from rarecast.tables.spilling import Frame, frame_like
-from rarecast.tables.zones import find_zone, from_local
+from rarecast.tables.zone_names import find_zone
+from rarecast.tables.zones import from_local
 
 # Up to this share of a column's cells may be unreadable, and count as missing.
 MOST_UNREADABLE = 0.05
@@ -84,7 +85,8 @@ class Schema:
         if decimal not in (None, *get_args(Decimal)):
             raise SettingsError(f"decimal must be one of {listing(get_args(Decimal))}.")
         if timezone:
-            find_zone(timezone)
+            wanted = "--timezone (timezone= in Python) must name a zone such as Europe/Berlin. "
+            find_zone(timezone, wanted)
         kinds: dict[str, Kind] = {}
         written: dict[str, None] = {}
         for name, values in cells.items():

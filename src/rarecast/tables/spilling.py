@@ -101,10 +101,6 @@ class Spilled:
         return len(self.index) * len(self.chunks)
 
     @property
-    def empty(self) -> bool:
-        return not self.size
-
-    @property
     def iloc(self) -> _Indexer:
         return _Indexer(self._rows)
 

@@ -1,13 +1,12 @@
 """Clock times in any zone, to UTC."""
 
 import re
-from functools import cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
-from rarecast.errors import SettingsError, suggestion
+from rarecast.tables.zone_names import zone_names
 
 # CST, IST and BST are left out, for each names several zones.
 _HOURS_AHEAD = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2}
@@ -25,17 +24,6 @@ _OTHERWISE_ZONED = rf"(?:{_TIME}).*[-+]\d|\d{{4}}.* [-+]\d|[\d ](?:[Zz]|UTC|GMT)
 _EARLIEST, _LATEST = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31T23:59:59.999999")
 # Zone rules overflow at the calendar's ends, so dates beyond these borrow their offset.
 _RULES_FROM, _RULES_UNTIL = pd.Timestamp("1700-01-01"), pd.Timestamp("9999-12-01")
-_zone_names = cache(available_timezones)
-
-
-def find_zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise SettingsError(
-            f"--timezone (timezone= in Python) must name a zone such as Europe/Berlin, not "
-            f"{name!r}. {suggestion(name, sorted(_zone_names()))}"
-        ) from None
 
 
 def split_zone(text: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -55,7 +43,7 @@ def from_written_zones(clocks: pd.Series, zones: pd.Series) -> pd.Series:
     for zone, times in clocks.groupby(zones):
         if (offset := _offset(zone)) is not None:
             parts.append((times - offset).clip(_EARLIEST, _LATEST))
-        elif "/" in zone and zone in _zone_names():
+        elif "/" in zone and zone in zone_names():
             parts.append(from_local(times, ZoneInfo(zone)))
     return pd.concat([clocks[:0], *parts]).reindex(clocks.index).dt.as_unit("us")
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rarecast.errors import DataError, counted, listing
+from rarecast.errors import counted, listing
+from rarecast.tables.cells import require_rows
 from rarecast.tables.keys import EVENT, ID
 from rarecast.tables.labels import read_events
 from rarecast.tables.spilling import Frame, in_memory, side_by_side
@@ -43,8 +44,7 @@ def inspect_cells(
     cells: Frame, settings: Source, arrived: float, is_stored: bool = False
 ) -> Inspected:
     """A file that `is_stored` belongs here, however many columns the table has gained since."""
-    if cells.empty:
-        raise DataError("It has a header and no rows. Export it again.")
+    require_rows(len(cells))
     table = settings if isinstance(settings, TableSettings) else None
     typed = settings.reading.impose(cells.reset_index(drop=True))
     cleaned = clean(typed, table.time if table else None, arrived)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rarecast.errors import DataError, SettingsError, suggestion
+from rarecast.tables.cells import require_rows
 from rarecast.tables.codec import as_text
 from rarecast.tables.dates import DateOrder, looks_like_date
 from rarecast.tables.labels import read_events
@@ -73,8 +74,7 @@ def named_column(option: str, name: str, cells: Frame) -> str:
 
 def draft_settings(cells: Frame, wishes: Wishes, with_label: Sequence[str] = ()) -> Draft:
     """`with_label` names the columns that came in a second file."""
-    if cells.empty:
-        raise DataError("It has a header and no rows. Export it again.")
+    require_rows(len(cells))
     label, ids = named_column("label", wishes.label, cells), wishes.ids(cells)
     entity = wishes.entity and named_column("entity", wishes.entity, cells)
     timeless = wishes.time == NO_TIME and NO_TIME not in cells
@@ -130,8 +130,7 @@ def draft_settings(cells: Frame, wishes: Wishes, with_label: Sequence[str] = ())
 def draft_side(
     cells: pd.DataFrame, wishes: Wishes, by: list[str], times: list[str]
 ) -> SideSettings:
-    if cells.empty:
-        raise DataError("It has a header and no rows. Export it again.")
+    require_rows(len(cells))
     if absent := [name for name in (*by, *times) if not find_column(name, cells.columns)]:
         raise DataError(f"It lacks {absent[0]!r}. {suggestion(absent[0], cells.columns)}")
     # The joins' spelling of these names is the one that they will look for.

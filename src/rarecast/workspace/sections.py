@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
-from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +15,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from rarecast.errors import SettingsError, suggestion
+from rarecast.tables.zone_names import find_zone
 from rarecast.workspace.yaml_files import read_yaml
 
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]*)")
@@ -54,17 +54,11 @@ def _checked_span(span: str) -> str:
     return span.replace(" ", "")
 
 
-def _checked_zone(zone: str) -> str:
-    if zone not in (zones := available_timezones()):
-        raise ValueError(f"{zone!r} is no time zone. {suggestion(zone, sorted(zones))}")
-    return zone
-
-
 # YAML reads 1 and true as a number and a flag; as names and labels they are text.
 Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int | float) else v)]
 Names = Annotated[list[Text], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 Span = Annotated[Text, AfterValidator(_checked_span)]
-Zone = Annotated[str, AfterValidator(_checked_zone)]
+Zone = Annotated[str, AfterValidator(lambda name: find_zone(name).key)]
 
 
 class Section(BaseModel):
