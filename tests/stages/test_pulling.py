@@ -16,7 +16,8 @@ from support import kinds, later, lots
 from rarecast.errors import SettingsError
 from rarecast.pulling import objects
 from rarecast.pulling.progress import Progress
-from rarecast.pulling.queries import _hash, _new_rows, _window_start
+from rarecast.pulling.queries import _hash, _new_rows
+from rarecast.pulling.watermarks import window_start
 from rarecast.stages import forgetting, running
 from rarecast.stages.inbox import empty_inbox
 from rarecast.stages.pull import pull
@@ -170,11 +171,11 @@ def test_each_commit_is_pulled_as_it_was_made(commits):
 
 
 def test_the_lookback_holds_for_dates_and_when_the_clocks_change():
-    assert _window_start(date(2024, 1, 2), None) == date(2024, 1, 1)
+    assert window_start(date(2024, 1, 2), None) == date(2024, 1, 1)
     for change in (datetime(2024, 3, 31, 1, 30), datetime(2024, 10, 27, 1, 30)):
         top = change.replace(tzinfo=UTC)
         local = top.astimezone(ZoneInfo("Europe/Berlin"))
-        assert top - _window_start(local, None) == timedelta(hours=1)
+        assert top - window_start(local, None) == timedelta(hours=1)
         assert _hash([local, memoryview(b"1")]) == _hash([top, b"1"])
 
 

@@ -6,12 +6,10 @@ and knows the rows that it has had by their hashes.
 
 import hashlib
 import logging
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -23,23 +21,14 @@ from sqlalchemy import exc
 from rarecast.errors import RarecastError, SettingsError, counted, suggestion
 from rarecast.files import digest
 from rarecast.pulling.progress import Progress
+from rarecast.pulling.watermarks import present_like, read_mark, window_start
 from rarecast.workspace.origins import Origin
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import now
-from rarecast.workspace.sections import span_length
 
 log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 20_000
-_READERS: dict[str, Any] = {
-    "datetime": datetime.fromisoformat,
-    "date": date.fromisoformat,
-    "int": int,
-    "float": float,
-    "Decimal": Decimal,
-    "str": str,
-}
-_LOOKBACK_TIME, _LOOKBACK_COUNT = "1h", "1000"
 
 
 def pull_query(table: Table, origin: Origin, progress: Progress) -> None:
@@ -117,15 +106,17 @@ def _new_rows(
         if connection.execute(query.limit(1)).first() is None:
             return None, last
         raise SettingsError(f"The query gives no row with a {origin.watermark!r}.")
-    since = _read(last["kind"], last["since"]) if last else None
+    since = read_mark(last["kind"], last["since"]) if last else None
     if origin.start:
-        query = query.where((column > _read(type(top).__name__, origin.start)) | column.is_(None))
+        query = query.where(
+            (column > read_mark(type(top).__name__, origin.start)) | column.is_(None)
+        )
     if since is not None:
         query = query.where((column >= since) | column.is_(None))
     # A row with a far-future time must not hide all that come before then.
-    if (present := _present(top)) is not None and top > present:
+    if (present := present_like(top)) is not None and top > present:
         top = connection.scalar(newest.where(column <= present)) or present
-    window = _window_start(top, origin.lookback)
+    window = window_start(top, origin.lookback)
     window = window if since is None else max(window, since)
 
     had, recent, pieces = Counter(last.get("had", {})), Counter[str](), []
@@ -141,57 +132,6 @@ def _new_rows(
                 new.append(row)
         pieces += [_table(names, new)] if new else []
     return _joined(pieces), {"kind": type(top).__name__, "since": str(window), "had": dict(recent)}
-
-
-def _present(like: Any) -> Any:
-    """As the watermark's column would have it, if that holds times."""
-    if isinstance(like, datetime):
-        return datetime.now(UTC if like.tzinfo else None)
-    if isinstance(like, date):
-        return date.today()
-    if isinstance(like, str):
-        with suppress(ValueError):
-            datetime.fromisoformat(like)
-            # Text is compared by the day, so this follows all of today's times.
-            return _spelt_like(like, date.today() + timedelta(days=1))
-    return None
-
-
-def _spelt_like(text: str, day: date) -> str:
-    return str(day) if text[4:5] == "-" else str(day).replace("-", "")
-
-
-def _window_start(top: Any, lookback: str | None) -> Any:
-    try:
-        if isinstance(top, str):
-            return _text_window_start(top, lookback)
-        if isinstance(top, date):
-            length = timedelta(microseconds=span_length(lookback or _LOOKBACK_TIME, of_dates=True))
-            if not isinstance(top, datetime):
-                return top - timedelta(days=math.ceil(length / timedelta(days=1)))
-            # In a zone of their own, times are compared by the clock, which summer time turns back.
-            return (top.astimezone(UTC) if top.tzinfo else top) - length
-        return top - type(top)(span_length(lookback or _LOOKBACK_COUNT, of_dates=False))
-    except (ValueError, TypeError) as error:
-        raise SettingsError(f"lookback does not suit the watermark's column. {error}") from None
-
-
-def _text_window_start(top: str, lookback: str | None) -> str:
-    """SQLite keeps times as text, whose day is spelt alike in every ISO form."""
-    try:
-        moment = datetime.fromisoformat(top)
-    except ValueError:
-        return top
-    return _spelt_like(top, _window_start(moment.replace(tzinfo=None), lookback).date())
-
-
-def _read(kind: str, text: str) -> Any:
-    try:
-        return _READERS[kind](text)
-    except (KeyError, ValueError, ArithmeticError):
-        raise SettingsError(
-            f"The watermark must be a time, a number or text, and start a {kind} like it."
-        ) from None
 
 
 def _batches(connection: sqlalchemy.Connection, query: Any) -> Iterator[Sequence[Any]]:
