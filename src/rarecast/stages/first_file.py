@@ -26,7 +26,7 @@ from rarecast.tables.splits import row_hashes
 from rarecast.tables.streaming import read_spilling
 from rarecast.validation.drafting import Wishes, draft_settings
 from rarecast.workspace.file_names import LABELS_BESIDE, labels_name
-from rarecast.workspace.paths import data_files
+from rarecast.workspace.paths import oldest_first
 from rarecast.workspace.records import now
 from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.sources import FileSettings
@@ -112,7 +112,7 @@ def _from_folder(folder: Path, wishes: Wishes) -> _Gathered:
     read: dict[Path, _Gathered] = {}
     skipped: dict[Path, str] = {}
     scratch, cells_read = Scratch(), 0
-    for path in sorted(data_files(folder), key=lambda path: path.stat().st_mtime):
+    for path in oldest_first(folder):
         try:
             with naming(path):
                 one = _from_file(path, wishes)

@@ -11,7 +11,7 @@ from rarecast.tables.reading import naming, read_cells
 from rarecast.validation.drafting import Wishes, draft_side
 from rarecast.validation.table_file import side_file
 from rarecast.workspace.feature_settings import Join
-from rarecast.workspace.paths import Table, data_files
+from rarecast.workspace.paths import Table, oldest_first
 from rarecast.workspace.settings import TableSettings
 from rarecast.workspace.sources import SideSettings, Source
 
@@ -56,7 +56,7 @@ def drafted_side(side: Table, path: Path, wishes: Wishes, by: list[str], times: 
 
 def _draft_from_data(side: Table, join: Join, joining: TableSettings) -> None:
     times, why = join.keys[len(join.by) :], "It has no files."
-    for path in sorted(data_files(side.data), key=lambda path: path.stat().st_mtime):
+    for path in oldest_first(side.data):
         try:
             text = drafted_side(side, path, Wishes(timezone=joining.timezone), join.by, times)
         except QuestionError as question:

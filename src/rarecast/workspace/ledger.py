@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, Field
 
 from rarecast.files import file_digest
-from rarecast.workspace.paths import Table, Workspace, data_files
+from rarecast.workspace.paths import Table, Workspace, oldest_first
 from rarecast.workspace.records import Derived, KeptTwice, now
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ def _hashes(table: Table) -> dict[str, str]:
         return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
 
     known = _Hashes.load(table.hashes).by_state
-    states = {p: state(p) for p in sorted(data_files(table.data), key=lambda p: p.stat().st_mtime)}
+    states = {path: state(path) for path in oldest_first(table.data)}
     fresh = {mark: known.get(mark) or file_digest(path) for path, mark in states.items()}
     _Hashes(by_state=fresh).save(table.hashes)
     return {path.relative_to(table.data).as_posix(): fresh[mark] for path, mark in states.items()}

@@ -26,6 +26,11 @@ def data_files(folder: Path) -> list[Path]:
     )
 
 
+def oldest_first(folder: Path) -> list[Path]:
+    """Its data files, in the order in which they count as having come."""
+    return sorted(data_files(folder), key=lambda path: path.stat().st_mtime)
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path

@@ -6,7 +6,7 @@ from pathlib import Path
 from rarecast.errors import SettingsError, listing
 from rarecast.files import copy_file, write_text
 from rarecast.workspace.paths import Workspace
-from rarecast.workspace.tools import dvc, git
+from rarecast.workspace.tools import GIT_AUTHOR, dvc, git
 
 _TEMPLATE = Path(__file__).parent / "template"
 # Packaged under other names, so that neither DVC nor Airflow takes them for live files.
@@ -53,5 +53,5 @@ def commit_workspace(workspace: Workspace) -> None:
     ours += [name for name in ("data.dvc", "ledger") if (workspace.root / name).exists()]
     git(workspace, "add", "--", *ours)
     has_identity = git(workspace, "var", "GIT_COMMITTER_IDENT").returncode == 0
-    identity = [] if has_identity else ["-c", "user.name=rarecast", "-c", "user.email="]
+    identity = () if has_identity else GIT_AUTHOR
     git(workspace, *identity, "commit", "-m", "Start a rarecast workspace", "--", *ours)

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from rarecast.files import copy_file, write_text
 from rarecast.workspace.paths import Table, Workspace
-from rarecast.workspace.tools import git
+from rarecast.workspace.tools import GIT_AUTHOR, git
 
 _FILES = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml")
-_AUTHOR = ("-c", "user.name=rarecast", "-c", "user.email=")
 
 
-def tag_name(table: Table, version: int) -> str:
-    return f"rarecast/{table.name}/{version}"
+def _tag(table: Table, version: int) -> str:
+    return f"refs/tags/rarecast/{table.name}/{version}"
 
 
 def note_data_version(table: Table) -> None:
@@ -42,20 +41,17 @@ def take_snapshot(table: Table) -> None:
     write_text(table.build / "snapshot", done[-1].stdout.strip() * is_whole)
 
 
-def tag_version(table: Table, version: int, training_hash: str) -> str | None:
+def tag_version(table: Table, version: int, training_hash: str) -> None:
     if not (snapshot := table.build / "snapshot").exists():
-        return None
+        return
     message = f"Version {version} of {table.name}\n\nIts training table's hash is {training_hash}."
-    commit = git(table.workspace, *_AUTHOR, "commit-tree", snapshot.read_text(), "-m", message)
-    if commit.returncode:
-        return None
-    name = tag_name(table, version)
-    tagged = git(table.workspace, "update-ref", f"refs/tags/{name}", commit.stdout.strip())
-    return None if tagged.returncode else name
+    commit = git(table.workspace, *GIT_AUTHOR, "commit-tree", snapshot.read_text(), "-m", message)
+    if not commit.returncode:
+        git(table.workspace, "update-ref", _tag(table, version), commit.stdout.strip())
 
 
 def untag_version(table: Table, version: int) -> None:
-    git(table.workspace, "update-ref", "-d", f"refs/tags/{tag_name(table, version)}")
+    git(table.workspace, "update-ref", "-d", _tag(table, version))
 
 
 def named_objects(workspace: Workspace) -> set[str] | None:

@@ -20,6 +20,7 @@ TELEMETRY_OFF = {
     "DVC_NO_ANALYTICS": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
 }
+GIT_AUTHOR = ("-c", "user.name=rarecast", "-c", "user.email=")
 RUNNER = "RARECAST_RUNNER"
 _FAULT_FILE = "RARECAST_FAULT_FILE"
 
