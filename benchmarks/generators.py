@@ -22,7 +22,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_te
 from threadpoolctl import threadpool_limits
 
 TABLES = ("pima", "glioma", "framingham", "thyroid", "ai4i", "card_fraud", "steel_plates")
-METHODS = ("auto", "flow_vae", "tabkde", "smote", "vae", "tvae")
+PACKAGED = ("TVAE", "CTGAN")  # from the ctgan package
+SLOW = ("tvae", "ctgan", "tabddpm", "forest_diffusion", *PACKAGED)
+METHODS = ("auto", "flow_vae", "tabkde", "smote", "vae", *SLOW)
 # Far from the seeds on which the generators' settings were chosen.
 SEEDS = (100, 101, 102)
 MOST_NORMALS = 2500  # in each half
@@ -37,9 +39,9 @@ def halves(name, seed):
 
 
 def generator(method):
-    if method == "tvae":
+    if method in PACKAGED:
+        import ctgan
         import torch
-        from ctgan import TVAE
 
         torch.set_num_threads(1)
 
@@ -48,7 +50,7 @@ def generator(method):
             discrete = [
                 name for name in X if X[name].dtype.kind not in "if" or X[name].nunique() < 10
             ]
-            model = TVAE()
+            model = getattr(ctgan, method)()
             model.set_random_state(seed)
             model.fit(events.astype(dict.fromkeys(discrete, object)), discrete)
             return model.sample(count).astype(X.dtypes)
@@ -88,7 +90,7 @@ def measure(method):
     """Mean AUC, share closer and CPU seconds."""
     make, results = generator(method), []
     for name in TABLES:
-        for seed in SEEDS[:1] if method in ("tvae", "flow_vae_paper") else SEEDS:
+        for seed in SEEDS[:1] if method in (*SLOW, "flow_vae_paper") else SEEDS:
             X, y, unseen = halves(name, seed)
             started = time.process_time()
             with threadpool_limits(1):
@@ -101,8 +103,8 @@ def measure(method):
 def main(peers_python, *methods):
     results = pd.DataFrame(columns=["auc", "closer", "seconds"], dtype=float)
     for method in methods or METHODS:
-        if method == "tvae":
-            script = "import generators; print(*generators.measure('tvae'))"
+        if method in PACKAGED:
+            script = f"import generators; print(*generators.measure({method!r}))"
             printed = subprocess.check_output(
                 [peers_python, "-c", script], cwd=Path(__file__).parent
             )
@@ -113,8 +115,8 @@ def main(peers_python, *methods):
 
     board = Scoreboard()
     for method, auc, share_of_time in (("auto", 0.65, 0.5), ("flow_vae", 0.70, 1)):
-        if {method, "tvae"} <= set(results.index):
-            ours, limit = results.loc[method], share_of_time * results.loc["tvae", "seconds"]
+        if {method, "TVAE"} <= set(results.index):
+            ours, limit = results.loc[method], share_of_time * results.loc["TVAE", "seconds"]
             board.at_most(f"{method}, AUC", ours["auc"], auc)
             board.at_most(f"{method}, share closer", ours["closer"], 0.6)
             board.at_most(f"{method}, CPU s", ours["seconds"], limit)

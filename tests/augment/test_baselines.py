@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rarecast import CTGANSampler, ForestDiffusionSampler, TabDDPMSampler, TVAESampler, synthesize
+from rarecast.augment import ctgan, tabddpm, tvae
 from rarecast.augment.generators import GENERATORS, generate
 from rarecast.augment.layout import Layout
 from rarecast.augment.mixed import Groups, Mixed, Modal, with_gumbel_noise
@@ -38,7 +39,13 @@ def made_by(sampler, frame=X, labels=y, count=300):
 @pytest.mark.filterwarnings("ignore:After over-sampling")
 @pytest.mark.parametrize(
     "sampler",
-    [CTGANSampler(), TVAESampler(), TabDDPMSampler(effort=0.5), ForestDiffusionSampler(effort=0.5)],
+    [
+        # In its usual 300 steps, CTGAN has only begun to.
+        pytest.param(CTGANSampler(effort=3), marks=pytest.mark.slow),
+        TVAESampler(),
+        TabDDPMSampler(effort=0.5),
+        ForestDiffusionSampler(effort=0.5),
+    ],
     ids=repr,
 )
 def test_it_learns_how_a_number_goes_with_a_level(sampler):
@@ -97,6 +104,21 @@ def test_each_order_learns_from_its_own_rows_and_a_deadline_cuts_it_short(method
 
     assert (len(low), len(high)) == (7, 9)
     assert low.max() < 1000 < high.min()
+
+
+@pytest.mark.parametrize("module", [ctgan, tvae, tabddpm])
+def test_training_and_drawing_stay_on_their_device(module, monkeypatch):
+    # The fused optimisers take no meta tensors.
+    for optimizer in (torch.optim.Adam, torch.optim.AdamW):
+        monkeypatch.setattr(optimizer, "step", lambda self: None)
+    monkeypatch.setattr(tabddpm, "STRIDE", 500)
+    codes = np.column_stack([X["heat"], HOT, X["dose"]])[:30]
+    layout = Layout.fit(codes, np.array([False, True, False]))
+    task = Task(layout, codes, codes[:0], 0, np.random.default_rng(0))
+
+    _, draw = module._fit(1, task, Compute("meta", 1, 0))
+
+    assert all(part.is_meta and len(part) == 4 for part in draw(4))
 
 
 def test_the_modal_encoding_comes_back_as_the_rows_were():
