@@ -36,7 +36,7 @@ def airflow_for(site, database, **more):
 
 @pytest.mark.slow
 def test_the_nightly_dag_runs_each_stage_and_retries_no_mistake(site, database):
-    site.add(lots()).table.inbox.mkdir(parents=True)
+    site.add(lots())
     lots(50, seed=1).to_csv(site.table.inbox / "day2.csv", index=False)
     with receivers() as got:
         home = airflow_for(site, database, **got.environment)

@@ -55,7 +55,7 @@ def test_an_experiment_trains_and_promotes_nothing(site):
 
 def test_two_runs_queue_and_one_table_s_mistake_stops_no_other(site):
     site.add(lots(), name="broken").edit("seed:", "sede:")
-    site.add(lots(), name="lots").table.inbox.mkdir(parents=True)
+    site.add(lots(), name="lots")
     lots(50, seed=1).to_csv(site.table.inbox / "day2.csv", index=False)
 
     with ThreadPoolExecutor() as pool:

@@ -48,6 +48,7 @@ def start_source(table: Table, files: dict[str, Path], settings_text: str) -> No
     first, *_ = ledger.take_stock(table)
     first.admission = first.admission or Admission(at=first.arrived_at, load=0)
     ledger.save(table.ledger)
+    table.inbox.mkdir(parents=True, exist_ok=True)
     write_text(table.settings, settings_text)
 
 
