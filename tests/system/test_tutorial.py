@@ -30,7 +30,7 @@ class Reader(ExitStack):
         own = {"HOME": str(self.home), "PATH": f"{SCRIPTS}:{os.environ['PATH']}", "NO_PROXY": HOST}
         with self.screen.open("a") as screen:
             shell = subprocess.Popen(
-                ["bash", "-e", "-c", f"{commands}\npwd > ~/folder"],
+                ["bash", "-e", "-c", f"trap : TERM\n{commands}\npwd > ~/folder"],
                 cwd=self.folder,
                 env=os.environ | own,
                 stdin=subprocess.DEVNULL,
@@ -38,7 +38,7 @@ class Reader(ExitStack):
                 stderr=screen,
                 start_new_session=True,
             )
-        self.callback(press_ctrl_c, shell)
+        self.callback(stop, shell)
         if any(server in commands for server in SERVERS):
             self.servers.append(shell)
         else:
@@ -66,9 +66,10 @@ class Reader(ExitStack):
         wait_for(is_shown, 400)
 
 
-def press_ctrl_c(shell):
+def stop(shell):
+    """Not by Ctrl-C, which the children of a background job ignore. The trap makes bash wait."""
     if shell.poll() is None:
-        os.killpg(shell.pid, signal.SIGINT)
+        os.killpg(shell.pid, signal.SIGTERM)
         shell.wait(60)
 
 
