@@ -38,7 +38,7 @@ class RareEventClassifier(ClassifierMixin, BaseEstimator):
         faster. "paper" is the published method with its whole search, and is very slow.
     time_budget : float or None
         Seconds that `fit` may take. Members are cut short or left out, or added, to suit.
-    augmentation : "auto", "none", "smote", "adasyn", "copula", "vae", "flow_vae" or "tabkde"
+    augmentation : "auto", "none", or a generator such as "smote", "copula" or "flow_vae"
         "auto" adds synthetic events only where they clearly help out of fold.
     rules : list of str or None
         Comparisons that synthetic events keep, such as "systolic > diastolic".
