@@ -41,7 +41,10 @@ def screen_columns(frame: Frame, events: np.ndarray, time: pd.Series | None) -> 
     by_reason: dict[str, list[str]] = {}
     for name, reason in left_out.items():
         by_reason.setdefault(reason, []).append(name)
-    notes = [f"Left out {listing(names, 8)}: {reason}." for reason, names in by_reason.items()]
+    notes = [
+        f"Left out {listing(names, 8)}{': ' if len(names) == 1 else ', each because '}{reason}."
+        for reason, names in by_reason.items()
+    ]
     ranked = sorted(suspects, key=lambda name: -suspects[name].strength)
     notes += [
         f"{name!r} nearly gives the label away: {suspects[name].words}."
