@@ -143,3 +143,47 @@ def test_a_folder_of_other_things_is_left_alone(tmp_path):
         with pytest.raises(RarecastError, match="Give -o"):
             Folder(tmp_path / path, study).claim()
     assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_seeds_test_on_other_entities_though_no_two_are_alike_in_size():
+    ward = np.repeat(np.arange(10), 4 + 8 * np.arange(10))
+    subject = Subject("wards", Labelled.of(X, np.arange(400) % 4 == 0, ward))
+
+    tested = {frozenset(ward[Holdout().of(subject, seed)[2]]) for seed in range(5)}
+
+    assert len(tested) == 5
+    assert replace(subject, rows=replace(subject.rows, entities=None)).digest != subject.digest
+
+
+def test_a_wide_table_of_mostly_empty_columns_keeps_its_most_telling():
+    rows, events = noise(400, 80, 0)
+    rows["x7"] += 3 * events
+    rows = rows.where(np.random.default_rng(0).random(rows.shape) < 0.3)
+
+    assert pruned(Labelled.of(rows, events).folded(0)[1], np.arange(400) < 300, 1).names == ["x7"]
+
+
+def test_levels_that_only_the_tested_site_has_are_scored():
+    at_b = np.arange(400) >= 300
+    makers = np.where(at_b, np.arange(400), np.arange(400) % 30).astype(str)
+    sites = pd.Series(np.where(at_b, "b", "a"))
+    subject = Subject("lots", Labelled.of(X.assign(maker=makers), y), sites)
+
+    split, tests = Preparation(Holdout("site", "b"), 25, False).split(subject, 0)
+
+    assert np.isfinite(split.scaling.apply(split.table.codes[tests])).all()
+
+
+def test_a_split_with_nothing_to_learn_from_is_refused_and_stops_no_other(tmp_path):
+    at_b = np.arange(400) >= 200
+    rows = replace(LOTS.rows, frame=X[["heat"]].mul(at_b, axis=0))
+    subject = Subject("lots", rows, pd.Series(np.where(at_b, "b", "a")))
+    jobs = [
+        Job(fit_shallow, subject, 0, (Preparation(Holdout("site", site), 25, False), "none"), "")
+        for site in "ba"
+    ]
+
+    refused, done = Runner(tmp_path, 1, "cpu").run(jobs, "").values()
+
+    assert "No feature column varies" in refused["refused"]
+    assert len(done["test"]) == 200

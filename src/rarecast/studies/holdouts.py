@@ -24,6 +24,9 @@ class Holdout:
         """The table, the rows to learn from, and those to test on. A random test is fold 0."""
         rows = subject.rows
         _, table = rows.folded(seed)
+        if rows.entities is not None:
+            # Groups are dealt out by size, so fold 0 would have the largest entity for every seed.
+            table = replace(table, fold=(table.fold + seed) % table.n_folds)
         tests = table.fold == 0
         if self.kind == "time" and rows.time is not None:
             tests = forward_holdout(rows.time, rows.y)
@@ -46,16 +49,19 @@ def holdouts_beyond_random(subject: Subject) -> list[Holdout]:
 
 
 def pruned(table: Coded, learns: np.ndarray, most: int) -> Coded:
-    """The columns with the highest ANOVA F in these rows, of those that are half filled."""
+    """The columns with the highest ANOVA F in these rows, of the half filled if any are."""
     if table.codes.shape[1] <= most:
         return table
     columns = Columns.fit(table.codes[learns], table.is_category)
     values = np.ma.masked_invalid(columns.apply(table.codes[learns]).astype(float))
     owners = np.r_[columns.numbers, columns.indicators[:, 0], columns.wide]
-    usable = (values.count(axis=0) >= len(values) / 2) & (values.std(axis=0).filled(0) > 0)
+    varies = values.std(axis=0).filled(0) > 0
+    is_filled = varies & (values.count(axis=0) >= len(values) / 2)
+    usable = is_filled if is_filled.any() else varies
     centred = (values - values.mean(axis=0)).filled(0)[:, usable]
     strength = np.zeros(table.codes.shape[1])
-    np.maximum.at(strength, owners[usable], f_classif(centred, table.y[learns])[0])
+    if usable.any():
+        np.maximum.at(strength, owners[usable], f_classif(centred, table.y[learns])[0])
     kept = np.sort(np.argsort(-strength, kind="stable")[:most])
     names = [table.names[column] for column in kept]
     return replace(

@@ -12,8 +12,7 @@ from typing import Any
 import psutil
 from joblib import Parallel, delayed
 
-from rarecast.augment.task import IneligibleError
-from rarecast.errors import TooFewEventsError
+from rarecast.errors import DataError
 from rarecast.files import digest, read_json, write_json
 from rarecast.models.compute import Compute, one_thread_each
 from rarecast.studies.subjects import Subject
@@ -89,6 +88,6 @@ def _do(place: int, job: Job, device: str) -> tuple[int, Result]:
         with one_thread_each():
             compute = Compute.of(device, 1, job.seed)
             result = job.work(job.subject, compute, *job.settings, *job.inputs)
-    except (IneligibleError, TooFewEventsError) as error:
+    except DataError as error:
         return place, {"refused": str(error)}
     return place, result | {"seconds": time.process_time() - started}

@@ -31,7 +31,7 @@ class Subject:
     def digest(self) -> str:
         rows = self.rows
         sites = None if self.sites is None else row_hashes(self.sites.to_frame())
-        arrays = row_hashes(rows.frame), rows.y, rows.groups, rows.time, sites
+        arrays = row_hashes(rows.frame), rows.y, rows.groups, rows.entities, rows.time, sites
         hashes = [digest(array.tobytes()) for array in arrays if array is not None]
         return digest([list(rows.frame.columns), *hashes])
 
