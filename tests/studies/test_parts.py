@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ import pytest
 from support import features_and_label, noise
 
 from rarecast.classifier.preparation import Labelled
+from rarecast.cli.studies import _names
 from rarecast.errors import RarecastError, TooFewEventsError
 from rarecast.models.compute import Compute
 from rarecast.studies.backbones import BACKBONES, builder, count_weights
 from rarecast.studies.ensemble_fits import Network, Preparation, fit_shallow
 from rarecast.studies.entrants import Entrant
 from rarecast.studies.folder import Folder
+from rarecast.studies.generator_page import write_generator_study
 from rarecast.studies.generator_trials import synthetic_count, try_entrant
 from rarecast.studies.holdouts import Holdout, holdouts_beyond_random, pruned
 from rarecast.studies.runs import Job, Runner
@@ -187,3 +190,25 @@ def test_a_split_with_nothing_to_learn_from_is_refused_and_stops_no_other(tmp_pa
 
     assert "No feature column varies" in refused["refused"]
     assert len(done["test"]) == 200
+
+
+def test_a_method_s_mean_gains_nothing_from_missing_a_hard_table(tmp_path):
+    def trial(table, variant, score):
+        names = {"fold": 0, "method": variant, "variant": variant, "classifier": "MLP"}
+        row = names | dict.fromkeys(("f1", "g_mean", "recall"), score)
+        return Job(try_entrant, replace(LOTS, name=table), 0, (variant,), variant), {"rows": [row]}
+
+    scores = [("easy", "none", 0.9), ("easy", "CTGAN", 0.8), ("hard", "none", 0.1)]
+
+    write_generator_study(Folder(tmp_path, "generators"), dict(trial(*s) for s in scores), False)
+
+    page = (tmp_path / "index.html").read_text()
+    assert "<b>none</b>'s, 0.900" in page
+    assert "leave out &#39;hard&#39;" in page
+    assert len(pd.read_csv(tmp_path / "results.csv")) == 3
+
+
+@pytest.mark.parametrize("files", [["x.csv", "x.parquet", "x.csv.gz"], [".", "north"]])
+def test_every_table_has_a_name_of_its_own(files):
+    assert _names([Path(file) for file in files]) == files
+    assert _names([Path("a/north.csv"), Path("south.csv")]) == ["north", "south"]

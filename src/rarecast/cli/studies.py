@@ -123,12 +123,9 @@ def _subjects(
         raise SettingsError(
             f"A file is given twice among {listing(map(str, files))}. Give each once."
         )
-    stems = [file.stem for file in files]
     subjects = []
-    for file in files:
-        subject = _subject(
-            file, file.stem if stems.count(file.stem) == 1 else str(file), wishes, site, keep
-        )
+    for file, name in zip(files, _names(files), strict=True):
+        subject = _subject(file, name, wishes, site, keep)
         subject = subject.sampled() if quick else subject
         subjects.append(subject := subject.ungrouped() if plain_splits else subject)
         y = subject.rows.y
@@ -141,6 +138,12 @@ def _subjects(
             f"--keep {unknown[0]!r} is no feature. {suggestion(unknown[0], columns)}"
         )
     return subjects
+
+
+def _names(files: list[Path]) -> list[str]:
+    """Results are told apart by these, so they are whole paths unless the stems will do."""
+    stems = [file.stem for file in files]
+    return stems if all(stems) and len(set(stems)) == len(files) else list(map(str, files))
 
 
 def _subject(

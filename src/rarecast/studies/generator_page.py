@@ -39,15 +39,11 @@ def write_generator_study(folder: Folder, trials: dict[Job, Result], quick: bool
             rankings[measure] = found.rankings
     sheets = {"results": results, "tests": pd.DataFrame(tests), "fidelity": measured}
 
-    headline = headline_variants(results)
-    by_table = results.groupby(["table", "variant"])[list(MEASURES)].mean()
-    overall = by_table.groupby("variant").mean()
-    by_classifier = (
-        results.groupby(["classifier", "table", "variant"])["f1"]
-        .mean()
-        .groupby(["classifier", "variant"])
-        .mean()
-    )
+    alike = _comparable(results)
+    headline = headline_variants(alike)
+    overall = _mean_over_tables(alike, ["variant"])
+    left_out = [name for name in results["table"].unique() if name not in set(alike["table"])]
+    shown = [one for one in fidelity if one["variant"] in headline and one["table"] not in left_out]
     folder.write(
         sheets,
         quick=quick,
@@ -57,17 +53,26 @@ def write_generator_study(folder: Folder, trials: dict[Job, Result], quick: bool
         names={IFC: f"IFC ({IFC})", HFLOWVAE: f"HFlowVAE ({HFLOWVAE})"},
         headline=list(overall.loc[headline, "f1"].sort_values(ascending=False).index),
         overall=overall.to_dict("index"),
-        by_table=by_table.to_dict("index"),
-        by_classifier=by_classifier.to_dict(),
+        left_out=left_out,
+        by_table=results.groupby(["table", "variant"])[list(MEASURES)].mean().to_dict("index"),
+        by_classifier=_mean_over_tables(alike, ["classifier", "variant"])["f1"].to_dict(),
         configurations=_configurations(),
         rankings=rankings,
         tests=_side_by_side(sheets["tests"]),
-        fidelity={
-            name: one
-            for name, one in mean_fidelity(measured, "variant").items()
-            if name in headline
-        },
+        fidelity=mean_fidelity(pd.DataFrame(shown), "variant"),
     )
+
+
+def _comparable(results: pd.DataFrame) -> pd.DataFrame:
+    """The tables and seeds on which the most variants ran, so that their means are of the same."""
+    ran = results.groupby(["table", "seed"])["variant"].agg(frozenset)
+    fullest = max(ran, key=len)
+    kept = ran.index[[variants == fullest for variants in ran]]
+    return results[pd.MultiIndex.from_frame(results[["table", "seed"]]).isin(kept)]
+
+
+def _mean_over_tables(results: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    return results.groupby(["table", *by])[list(MEASURES)].mean().groupby(by).mean()
 
 
 def _configurations() -> dict[str, list[str]]:
