@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pipeline import run
+from processes import run
 from scoreboard import Scoreboard
 from store import new_table
 
@@ -49,10 +49,8 @@ def main():
         )
 
         flagged.to_csv(root / "flagged.csv", index=False)
-        seconds, _ = run(
-            root, "rarecast", "score", "t", "flagged.csv", "-o", "out.csv", "--explain"
-        )
-        board.at_most("the whole of `rarecast score --explain` on them, s", seconds, 10)
+        spent = run(root, "rarecast", "score", "t", "flagged.csv", "-o", "out.csv", "--explain")
+        board.at_most("the whole of `rarecast score --explain` on them, s", spent.wall, 10)
         reasons = pd.read_csv(root / "out.csv").set_axis(flagged.index)
         causes = causes.loc[flagged.index]
         alone = causes[causes.sum(axis=1) == 1].idxmax(axis=1)
@@ -68,8 +66,8 @@ def main():
             with (root / "large.csv").open("w") as large:
                 piece = table(250_000, 2)[0].to_csv(index=False)
                 large.writelines([piece, *[piece.partition("\n")[2]] * (count // 250_000 - 1)])
-            seconds, gib = run(root, "rarecast", "score", "t", "large.csv", "-o", "out.csv")
-            board.note(f"`rarecast score` on {count:,} rows, s (peak {gib:.2f} GiB)", seconds)
+            seconds, _, gib = run(root, "rarecast", "score", "t", "large.csv", "-o", "out.csv")
+            board.note(f"`rarecast score` on {count:,} rows, CPU s (peak {gib:.2f} GiB)", seconds)
     board.exit()
 
 

@@ -7,7 +7,6 @@ Exits 1 if a target is missed.
 """
 
 import argparse
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pipeline import run
+from processes import run
 from pyarrow import csv, parquet
 from scipy.optimize import brentq
 from scipy.special import expit
@@ -108,14 +107,6 @@ def _writer(path, schema):
     return csv.CSVWriter(path, schema, write_options=csv.WriteOptions(quoting_style="none"))
 
 
-def cost(root, program, *arguments):
-    """CPU seconds and peak GiB."""
-    before = os.times()
-    _, gib = run(root, program, *arguments)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4]), gib
-
-
 def new_workspace(root):
     run(root.parent, "rarecast", "init", root)
     return Workspace(root)
@@ -123,7 +114,7 @@ def new_workspace(root):
 
 def add(workspace, name, file):
     roles = ("--label", "label", "--id", "id", "--entity", "card", "--time", "at")
-    spent = cost(workspace.root, "rarecast", "add", name, file, *roles)
+    spent = run(workspace.root, "rarecast", "add", name, file, *roles)
     file.unlink()
     return spent
 
@@ -133,12 +124,12 @@ def two_nights(root, board, title, simulation, suffix="csv", built=False):
     table, seconds = Table(new_workspace(root), "t"), {}
 
     def record(step, spent):
-        seconds[step] = spent[0]
-        board.at_most(f"{title}, {step}: {spent[0]:.1f} CPU s; peak GiB", spent[1], MOST_GIB)
+        seconds[step] = spent.cpu
+        board.at_most(f"{title}, {step}: {spent.cpu:.1f} CPU s; peak GiB", spent.gib, MOST_GIB)
 
     def night(name):
         for stage in STAGES:
-            record(f"{name} {stage}", cost(root, "rarecast", "stage", stage, table.name))
+            record(f"{name} {stage}", run(root, "rarecast", "stage", stage, table.name))
 
     simulation.write(first := root / f"first.{suffix}", 0, 1)
     record("add", add(table.workspace, table.name, first))
@@ -187,9 +178,9 @@ def many(root, board, count):
     for number in range(count):
         Simulation(2000, 30, 0.03, number).write(file := root / "first.csv", 0, 1)
         added.append(add(workspace, f"t{number}", file))
-    board.note(f"{count} tables, add, CPU s", sum(seconds for seconds, _ in added))
+    board.note(f"{count} tables, add, CPU s", sum(spent.cpu for spent in added))
     for name in ("first dvc repro", "dvc repro with nothing new"):
-        seconds, gib = cost(root, "dvc", "repro")
+        seconds, _, gib = run(root, "dvc", "repro")
         board.at_most(f"{count} tables, {name}: {seconds:.1f} CPU s; peak GiB", gib, MOST_GIB)
 
 

@@ -6,8 +6,6 @@ Each night has a labelled file and one to score. One also has drift, and so Evid
 Exits 1 if any costs 30 s.
 """
 
-import resource
-import socket
 import subprocess
 import tempfile
 import time
@@ -16,7 +14,7 @@ from pathlib import Path
 
 import httpx
 import psutil
-from pipeline import SCRIPTS, run
+from processes import SCRIPTS, free_port, run
 from public_tables import load
 from scoreboard import Scoreboard
 
@@ -27,21 +25,10 @@ from rarecast.workspace.paths import Workspace
 FIRST_ROWS, ROWS_A_FILE = 3000, 80
 
 
-def cost(root, *command, **environment):
-    def spent():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = spent()
-    run(root, *command, **environment)
-    return spent() - before
-
-
 @contextmanager
 def scheduler(root):
     """Yields what a triggered night costs all of `rarecast up`'s processes, servers included."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [SCRIPTS / "rarecast", "up", "--port", str(port)]
     up = psutil.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True)
     try:
@@ -102,7 +89,7 @@ def main():
         fitting(table, b"")  # which loads the libraries
         deliver("stages")
         for stage in stage_names(table.workspace):
-            board.note(f"{stage} alone", cost(root, "rarecast", "stage", stage, "t"))
+            board.note(f"{stage} alone", run(root, "rarecast", "stage", stage, "t").cpu)
 
         def measure(name, night, shift=0):
             deliver(name, shift)
@@ -110,18 +97,14 @@ def main():
             whole, fit = night(), fitting(table, race)
             board.at_most(f"{name}, without {fit:.1f} s of fitting", whole - fit, 30)
 
-        measure("dvc repro", lambda: cost(root, "dvc", "repro"))
-        measure("rarecast run", lambda: cost(root, "rarecast", "run"))
+        measure("dvc repro", lambda: run(root, "dvc", "repro").cpu)
+        measure("rarecast run", lambda: run(root, "rarecast", "run").cpu)
         with scheduler(root) as night:
             measure("rarecast up", night)
             measure("rarecast up, with drift", night, shift=1000)
         once = ("airflow", "dags", "test", "nightly_t")
         home = str(root / "store" / "airflow")
-        measure("airflow dags test", lambda: cost(root, *once, AIRFLOW_HOME=home))
-        board.note("rarecast run, nothing new", cost(root, "rarecast", "run"))
-        board.note("rarecast watch, nothing new", cost(root, "rarecast", "watch"))
-        deliver("watch")
-        board.note("rarecast watch, two files", cost(root, "rarecast", "watch"))
+        measure("airflow dags test", lambda: run(root, *once, AIRFLOW_HOME=home).cpu)
     board.exit()
 
 

@@ -12,12 +12,12 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+from processes import ONE_THREAD
 from public_tables import COMPARED
 from scipy.stats import gmean
 from scoreboard import Scoreboard
 
 PEERS = ["autogluon", "catboost"]
-ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "MKL", "OPENBLAS")}
 
 
 def measure(peers_python, results):

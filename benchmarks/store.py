@@ -6,7 +6,6 @@ Exits 1 if a target is missed.
 """
 
 import logging
-import os
 import sys
 import tempfile
 import time
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pipeline import run
+from processes import run
 from public_tables import load
 from scoreboard import Scoreboard
 
@@ -44,10 +43,6 @@ def cpu_seconds(work):
     started = time.process_time()
     work()
     return time.process_time() - started
-
-
-def children_seconds():
-    return os.times().children_user + os.times().children_system
 
 
 def validation(scratch, board):
@@ -81,7 +76,7 @@ def validation(scratch, board):
     board.note("SECOM in memory, three expectations a column, CPU s", theirs)
     board.at_least("  their time over ours", theirs / ours, 10)
     table.checked.unlink()
-    board.note("SECOM, the validate command with its imports, s", stage(table, "validate")[0])
+    board.note("SECOM, the validate command with its imports, s", stage(table, "validate").wall)
 
 
 def stage(table, name):
@@ -116,12 +111,10 @@ def join(scratch, board, feast):
     )["limit"].sum()
     settings = table.settings.read_text()
     table.settings.write_text(settings + JOIN)
-    seconds, gib = stage(table, "validate")
+    _, seconds, gib = stage(table, "validate")
     board.note(f"1M and 5M rows, validate, s (peak {gib:.2f} GiB)", seconds)
 
-    before = children_seconds()
-    seconds, gib = stage(table, "features")
-    cpu = children_seconds() - before
+    cpu, seconds, gib = stage(table, "features")
     assert np.isclose(pd.read_parquet(table.training)["limit"].sum(), expected, rtol=1e-12)
     board.at_most(
         f"their join, the whole features command, CPU s ({seconds:.1f} s on the clock)", cpu, 36 / 5
@@ -129,18 +122,16 @@ def join(scratch, board, feast):
     board.at_most("  peak GiB", gib, 1.5)
     if feast:
         payments.to_parquet(scratch / "payments.parquet")
-        before = children_seconds()
         script = Path(__file__).with_name("feast_join.py")
-        seconds, gib = run(
+        theirs, seconds, gib = run(
             scratch, feast, script, "payments.parquet", folder / "cards.parquet", expected
         )
-        theirs = children_seconds() - before
         board.note(f"  Feast, CPU s ({seconds:.1f} s on the clock, peak {gib:.2f} GiB)", theirs)
         board.at_least("  its time over ours", theirs / cpu, 5)
 
     table.settings.write_text(f"{settings}features:\n{WINDOW}")
     stage(table, "validate")
-    seconds, gib = stage(table, "features")
+    _, seconds, gib = stage(table, "features")
     board.note(f"four statistics of a 30-day window on 1M rows, s (peak {gib:.2f} GiB)", seconds)
 
 
@@ -167,9 +158,7 @@ def one_more_file(scratch, board, count, columns):
         times = []
         for number in range(stored, stored + 3):
             day(number).to_csv(table.data / f"{number}.csv", index=False)
-            before = children_seconds()
-            run(table.workspace.root, "dvc", "repro", "monitor@t")
-            times.append(children_seconds() - before)
+            times.append(run(table.workspace.root, "dvc", "repro", "monitor@t").cpu)
         costs[stored] = np.median(times)
     name = f"a new file of {count:,} by {columns}: {costs[3]:.1f} CPU s after 3 files"
     board.at_most(f"{name}, {costs[365]:.1f} CPU s after 365; ratio", costs[365] / costs[3], 1.3)
