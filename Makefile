@@ -2,7 +2,14 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup run test test-slow test-cluster gpu lint constraints
+# The peers need other versions of rarecast's libraries, so each has an environment of its own.
+AUTOGLUON_ENV ?= .benchmarks/autogluon
+CTGAN_ENV ?= .benchmarks/ctgan
+FEAST_ENV ?= .benchmarks/feast
+if_ours = $(filter .benchmarks/%,$(1)/installed)
+BENCHMARKS := $(addprefix benchmark-,width peers generators drift store)
+
+.PHONY: setup run test test-slow test-cluster gpu benchmark $(BENCHMARKS) lint constraints
 
 setup: .venv/installed
 	@test -d data/cards && test -e store/bin/rarecast || "$(BIN)/rarecast" demo setup
@@ -44,6 +51,32 @@ test-cluster: .venv/cluster .services/installed
 gpu:
 	PYTHONPATH=src $(PYTHON) -m unittest discover --verbose tests/gpu
 	PYTHONPATH=src $(PYTHON) benchmarks/gpu.py
+
+# One part at a time, so that none slows another. A miss fails the whole, once all have run.
+benchmark:
+	@$(MAKE) --no-print-directory --keep-going --jobs 1 $(BENCHMARKS)
+
+benchmark-width: .venv/installed
+	@mkdir -p .benchmarks
+	"$(BIN)/python" benchmarks/width.py $(WIDTH) --results .benchmarks/width.json
+
+benchmark-peers: .venv/installed $(call if_ours,$(AUTOGLUON_ENV))
+	@mkdir -p .benchmarks && rm -f .benchmarks/peers.jsonl
+	"$(BIN)/python" benchmarks/peers.py "$(abspath $(AUTOGLUON_ENV))/bin/python" .benchmarks/peers.jsonl
+
+benchmark-generators: .venv/installed $(call if_ours,$(CTGAN_ENV))
+	"$(BIN)/python" benchmarks/generators.py "$(abspath $(CTGAN_ENV))/bin/python"
+
+benchmark-drift: .venv/installed
+	"$(BIN)/python" benchmarks/drift.py
+
+benchmark-store: .venv/installed $(call if_ours,$(FEAST_ENV))
+	"$(BIN)/python" benchmarks/store.py "$(abspath $(FEAST_ENV))/bin/python"
+
+.benchmarks/%/installed: benchmarks/requirements/%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 lint: .venv/installed
 	"$(BIN)/ruff" check .

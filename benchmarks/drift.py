@@ -203,12 +203,13 @@ PARTS = {
     "replay": on_replay,
     "speed": on_speed,
 }
+TRIALS = {"tables": 15, "others": 5, "sensors": 10}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--trials", type=int, help="by default, those of the published figures")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--alone", action="store_true")
     parser.add_argument("--time", help=argparse.SUPPRESS)
@@ -218,7 +219,8 @@ def main():
         return
     board = Scoreboard()
     for part in options.parts or PARTS:
-        PARTS[part](board, options)
+        trials = {"trials": options.trials or TRIALS.get(part)}
+        PARTS[part](board, argparse.Namespace(**vars(options) | trials))
     board.exit()
 
 
