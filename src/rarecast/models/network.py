@@ -86,8 +86,9 @@ def _bilstm(params: Params, tokens: torch.Tensor) -> torch.Tensor:
 
 def arranged(dense: np.ndarray, order: np.ndarray, device: str) -> torch.Tensor:
     """The columns in a fold's order. Where it has fewer than another fold, -1 gives zeros."""
-    columns = torch.tensor(order, device=device)
-    return (torch.as_tensor(dense, device=device)[:, columns] * (columns >= 0)).contiguous()
+    columns = dense.take(order, axis=1)
+    columns[:, order < 0] = 0
+    return torch.as_tensor(columns, device=device)
 
 
 @dataclass(frozen=True)

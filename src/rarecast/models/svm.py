@@ -14,7 +14,7 @@ from rarecast.tables.splits import sample_classes
 # Fitting costs at least the square of the rows.
 MOST_EVENTS = 500
 MOST_NORMALS = 1000
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE = 256  # so that their kernel stays in the cache
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,15 @@ class KernelMachine:
 
     def logit(self, view: View, fold: int) -> np.ndarray:
         """The margin; the blend calibrates it."""
-        margins = [
-            rbf_kernel(
-                view.dense[start : start + _ROWS_AT_ONCE], self.vectors[fold], self.gamma[fold]
-            )
-            @ self.coefficients[fold]
-            for start in range(0, len(view.dense), _ROWS_AT_ONCE)
-        ]
+        # -gamma * |x - v|^2 as one product. rbf_kernel goes through doubles, at thrice the cost.
+        x, v = view.dense, self.vectors[fold]
+        rows = np.column_stack([x, np.square(x).sum(axis=1), np.ones(len(x), np.float32)])
+        vectors = np.vstack([-2 * v.T, np.ones(len(v), np.float32), np.square(v).sum(axis=1)])
+        vectors *= -self.gamma[fold]
+        margins = []
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            exponents = rows[start : start + _ROWS_AT_ONCE] @ vectors
+            margins.append(np.exp(exponents, out=exponents) @ self.coefficients[fold])
         return np.concatenate(margins) + self.intercept[fold]
 
 
