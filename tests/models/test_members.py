@@ -4,17 +4,23 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import expit
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.tree import ExtraTreeClassifier
 from support import features_and_label
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rarecast.classifier.preparation import Labelled
 from rarecast.errors import SettingsError
+from rarecast.models.blend import Blend
 from rarecast.models.compute import Compute
+from rarecast.models.ensemble import Ensemble
 from rarecast.models.folding import Folding
 from rarecast.models.forest import as_booster
+from rarecast.models.linear import fit_linear
 from rarecast.models.network import forward, initial_weights
 from rarecast.models.network_training import NetworkSettings, Training, column_orders
+from rarecast.models.svm import fit_svm
 
 CPU = Compute("cpu", 1, 0)
 
@@ -39,6 +45,41 @@ def test_a_converted_forest_scores_as_scikit_learn_does(seed, n_columns):
     expected = np.mean([tree.predict_proba(rows)[:, 1] for tree in trees], axis=0)
 
     assert_allclose(as_booster(trees).inplace_predict(rows), expected, atol=1e-6)
+
+
+def test_the_svm_scores_with_scikit_learn_s_kernel(folds):
+    machine, rows = fit_svm(folds, CPU), folds[1].train.view
+    kernel = rbf_kernel(rows.dense.astype(float), machine.vectors[1], machine.gamma[1])
+
+    expected = kernel @ machine.coefficients[1] + machine.intercept[1]
+
+    assert_allclose(machine.logit(rows, 1), expected, atol=1e-4)
+
+
+def test_a_member_that_adds_nothing_to_the_blend_gets_no_weight():
+    rng = np.random.default_rng(0)
+    truth, error = rng.normal(-2, 2, 20_000), rng.normal(size=20_000)
+    y = rng.random(20_000) < expit(truth)
+    # The second member makes the first one's mistakes, only larger.
+    logits = np.column_stack([truth + error, truth + 3 * error + 50])
+
+    blend = Blend.fit(logits, y, np.ones(len(y)))
+
+    assert blend.weights[0] > 0.9
+    assert blend.weights[1] == 0
+    assert expit(blend.logit(logits)).mean() == pytest.approx(y.mean(), rel=1e-3)
+
+
+def test_a_member_with_no_weight_is_not_scored():
+    X, y = features_and_label()
+    _, table = Labelled.of(X, y.to_numpy(dtype=bool)).folded(0)
+    folding = Folding.thinned(table, CPU)
+    linear, blend = fit_linear(folding.folds, CPU), Blend(np.ones(2), np.array([0, 1.0]), 0)
+    members = {"cannot score": None, "logistic": linear}
+
+    risk = Ensemble(folding.basis, folding.features, members, blend, [blend]).risk(table.codes, 0)
+
+    assert_allclose(risk, expit(linear.logit(folding.view(table.codes, 0), 0)), rtol=1e-5)
 
 
 @given(st.integers(1, 40), st.booleans())

@@ -9,6 +9,7 @@ from rarecast.classifier.preparation import Labelled
 from rarecast.classifier.training import HeldOut
 from rarecast.metrics.ranking import auprc
 from rarecast.metrics.resampling import auprc_draws, interval
+from rarecast.models.blend import LEAST_WEIGHT
 from rarecast.models.compute import Compute, one_thread_each
 from rarecast.models.ensemble import Ensemble, in_chunks
 from rarecast.models.features import Basis
@@ -67,7 +68,8 @@ def member_worth(
         fold = None if folds[chunk[0]] == UNSEEN else int(folds[chunk[0]])
         blend = ensemble.blend if fold is None else ensemble.fold_blends[fold]
         terms[chunk] = ensemble.logits(codes[chunk], fold) * blend.slopes
-        weights[chunk], intercept[chunk] = blend.weights, blend.intercept
+        # Without the only member that has any weight, the others count alike.
+        weights[chunk], intercept[chunk] = blend.weights.clip(LEAST_WEIGHT), blend.intercept
 
     chunks = [
         c for k in np.unique(folds) for c in in_chunks(np.flatnonzero(folds == k), codes.shape[1])

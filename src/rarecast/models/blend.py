@@ -11,6 +11,8 @@ from rarecast.metrics.ranking import log_loss
 
 # In units of log-loss: the events must supply this much evidence to move a weight by 1.
 SHRINKAGE = 20.0
+# Above 0, so that a blend of noise still ranks its rows.
+LEAST_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Blend:
         # A slope starts from 1 and is barely held, so separable rows cannot send it to infinity.
         slopes = np.array([_logistic(one[:, None], y, weight, 1.0, 0.3)[0][0] for one in logits.T])
         weights, intercept = _logistic(logits * slopes, y, weight, 1 / len(slopes), SHRINKAGE)
+        idle = weights <= LEAST_WEIGHT
+        if not idle.all():
+            # At 0 a member need not be scored. Its mean stays, in the intercept.
+            intercept += float(logits.mean(axis=0) @ (slopes * weights * idle))
+            weights = np.where(idle, 0, weights)
         return cls(slopes, weights, intercept)
 
     def logit(self, logits: np.ndarray) -> np.ndarray:
@@ -45,6 +52,6 @@ def _logistic(
         return loss, (weight * (expit(logit) - y)) @ design + 2 * shrinkage * away
 
     start = np.append(np.full(x.shape[1], prior), np.log(weight[y].sum() / weight[~y].sum()))
-    bounds = [(1e-3, None)] * x.shape[1] + [(None, None)]
+    bounds = [(LEAST_WEIGHT, None)] * x.shape[1] + [(None, None)]
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return best[:-1], float(best[-1] - centre @ best[:-1])

@@ -11,7 +11,7 @@ from scipy.special import expit
 from rarecast.models.blend import Blend
 from rarecast.models.compute import Compute
 from rarecast.models.design import FAMILIES, Design, Family
-from rarecast.models.features import Basis, View
+from rarecast.models.features import Basis
 from rarecast.models.fold_features import FoldFeatures
 from rarecast.models.folding import Coded, Folding
 from rarecast.models.member import Fold, held_out_logits
@@ -47,17 +47,20 @@ class Ensemble:
     def risk(self, codes: np.ndarray, fold: int | None = None) -> np.ndarray:
         """The calibrated probability of an event: from all fold models, or from one fold's."""
         blend = self.blend if fold is None else self.fold_blends[fold]
-        return expit(blend.logit(self.logits(codes, fold)))
+        return expit(blend.logit(self.logits(codes, fold, blend.weights > 0)))
 
-    def logits(self, codes: np.ndarray, fold: int | None) -> np.ndarray:
-        """A column for each member."""
+    def logits(
+        self, codes: np.ndarray, fold: int | None, wanted: np.ndarray | bool = True
+    ) -> np.ndarray:
+        """A column for each member, which is 0 unless it is `wanted`."""
         folds = range(len(self.features)) if fold is None else [fold]
-        base = self.basis.apply(codes)
-        return np.mean([self._member_logits(codes, base, k) for k in folds], axis=0)
-
-    def _member_logits(self, codes: np.ndarray, base: View, fold: int) -> np.ndarray:
-        view = self.features[fold].apply(codes, base)
-        return np.column_stack([member.logit(view, fold) for member in self.members.values()])
+        members, base = list(self.members.values()), self.basis.apply(codes)
+        logits = np.zeros((len(codes), len(members)))
+        for k in folds:
+            view = self.features[k].apply(codes, base)
+            for place in np.flatnonzero(np.broadcast_to(wanted, len(members))):
+                logits[:, place] += members[place].logit(view, k)
+        return logits / len(folds)
 
 
 def fit_ensemble(
