@@ -44,20 +44,23 @@ def distil(teacher: Ensemble, table: Coded, compute: Compute) -> Student:
     columns = teacher.basis.columns
     folds: list[int | None] = [None, *range(table.n_folds)]
 
+    def answers(codes: np.ndarray, fold: int | None) -> np.ndarray:
+        chunks = in_chunks(codes, codes.shape[1])
+        return np.concatenate([teacher.risk(chunk, fold) for chunk in chunks])
+
     def teach(fold: int | None) -> Pupil:
         time = compute.share(min(1, compute.threads / (len(folds) - folds.index(fold))))
         rng = np.random.default_rng(compute.seed)
         allowed = np.flatnonzero(table.fold != fold)
         kept, _ = sample_classes(table.y[allowed], _ROWS_OF_A_CLASS, _ROWS_OF_A_CLASS, rng)
         real = table.codes[allowed[kept]]
-        mixed = _mixed(real, teacher.risk(real, fold), table.is_category, rng)
+        real_risk = answers(real, fold)
+        mixed = _mixed(real, real_risk, table.is_category, rng)
+        risk = np.append(real_risk, answers(mixed, fold))
 
         features = teacher.features[fold or 0]
-        rows, answers = [], []
-        for codes in in_chunks(np.vstack([real, mixed]), real.shape[1]):
-            rows.append(features.for_trees(codes, columns.apply(codes)))
-            answers.append(teacher.risk(codes, fold))
-        risk = np.concatenate(answers)
+        chunks = in_chunks(np.vstack([real, mixed]), real.shape[1])
+        rows = [features.for_trees(codes, columns.apply(codes)) for codes in chunks]
         lesson = xgboost.DMatrix(np.vstack(rows), risk, nthread=1)
         start = {"base_score": float(risk.mean()), "seed": compute.seed}
         booster = xgboost.Booster(_SETTINGS | start, [lesson])
