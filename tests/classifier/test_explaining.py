@@ -50,6 +50,15 @@ def test_contributions_add_up_to_the_whole_model_s_log_odds(fitted):
     assert np.corrcoef(total, logit(model.predict_proba(X[:100])[:, 1]))[0, 1] > 0.95
 
 
+def test_a_row_s_contributions_do_not_depend_on_the_rows_beside_it(fitted):
+    model, X, _ = fitted
+    rows = X.iloc[[4, 9, 4, 4, 2]]
+
+    alone = pd.concat([model.contributions(rows[place : place + 1]) for place in range(5)])
+
+    assert_frame_equal(model.contributions(rows), alone, atol=1e-4)
+
+
 def test_a_review_budget_holds_on_new_rows_and_a_daily_one_needs_dates(fitted):
     model, X, columns = fitted
 

@@ -96,7 +96,10 @@ class Explainer:
     def _log_odds(self, codes: np.ndarray, own: np.ndarray) -> np.ndarray:
         """`own` is (rows, trials, codes): where a trial keeps the row's value."""
         trials = np.where(own, codes[:, None], self.typical).reshape(-1, codes.shape[1])
-        risk = self.model.scorer.risk(trials, self.fold)
+        # Most trials repeat another: a value may be the typical one, or that of another row.
+        as_bytes = trials.view(f"V{trials[0].nbytes}").ravel()
+        _, distinct, place = np.unique(as_bytes, return_index=True, return_inverse=True)
+        risk = self.model.scorer.risk(trials[distinct], self.fold)[place]
         return np.asarray(logit(risk.clip(1e-12, 1 - 1e-12))).reshape(own.shape[:2])
 
 
