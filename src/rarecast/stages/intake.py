@@ -123,7 +123,7 @@ def _check(
     today: Admission,
     earlier: CheckedFile | None,
 ) -> CheckedFile | None:
-    # Great Expectations takes seconds to load, and a change of model settings needs none of it.
+    # Loaded late, because a change of model settings needs none of it.
     from rarecast.stages.examining import Examination
 
     arrival, (path, beside) = received.arrival, received.paths(table)

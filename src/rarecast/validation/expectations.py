@@ -1,7 +1,8 @@
 """Great Expectations: the schema's rules on a file's profile, and the user's own on its rows.
 
 The profile has one row for each column. The schema's rules on the cells themselves would take a
-hundred times as long on a wide table.
+hundred times as long on a wide table. The library takes longer to load than a small file takes to
+check, so it loads only once there is something to judge.
 """
 
 from collections.abc import Callable, Mapping
@@ -9,13 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
-from great_expectations.data_context.types.base import ProgressBarsConfig
-from great_expectations.expectations.registry import (
-    get_expectation_impl,
-    list_registered_expectation_implementations,
-)
 
 from rarecast.errors import SettingsError, counted, listing, suggestion
 from rarecast.tables.spilling import Frame, in_memory
@@ -25,17 +20,22 @@ _COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 
 @dataclass(frozen=True)
 class Rule:
-    measures: Mapping[str, float]  # for each column that it concerns
+    measures: Mapping[str, float]  # the faults counted in each column that it concerns
     most: float
     explain: Callable[[list[str]], str]  # given the columns that break it
 
 
 def broken_rules(rules: list[Rule]) -> list[str]:
+    if not (rules := [rule for rule in rules if any(rule.measures.values())]):
+        return []
+
+    from great_expectations.expectations import ExpectColumnValuesToBeBetween
+
     profile = pd.DataFrame(
         {f"rule {place}": pd.Series(rule.measures, dtype=float) for place, rule in enumerate(rules)}
     )
     expectations = [
-        gx.expectations.ExpectColumnValuesToBeBetween(column=measure, max_value=rule.most)
+        ExpectColumnValuesToBeBetween(column=measure, max_value=rule.most)
         for measure, rule in zip(profile.columns, rules, strict=True)
     ]
     outcomes = _validate(profile.reset_index(drop=True), expectations)
@@ -82,6 +82,11 @@ def check_expectations(entries: list[dict[str, Any]], known_columns: list[str]) 
 
 def _expectation(entry: dict[str, Any]) -> Any:
     """Its arguments stand beside `type`, or under `kwargs` as in Great Expectations' own files."""
+    from great_expectations.expectations.registry import (
+        get_expectation_impl,
+        list_registered_expectation_implementations,
+    )
+
     arguments = {key: value for key, value in entry.items() if key not in ("type", "kwargs")}
     name, known = str(entry.get("type", "")), list_registered_expectation_implementations()
     if name not in known:
@@ -103,9 +108,12 @@ def _validate(frame: pd.DataFrame, expectations: list[Any]) -> list[Any]:
     """An outcome for each, in order. A suite returns them in another, and merges equal ones."""
     if not expectations:
         return []
+
+    from great_expectations import ExpectationSuite
+
     for place, expectation in enumerate(expectations):
         expectation.meta = {"place": place}
-    suite = gx.ExpectationSuite(name="file", expectations=expectations)
+    suite = ExpectationSuite(name="file", expectations=expectations)
     batch = _batch_definition().get_batch({"dataframe": frame})
     outcomes = batch.validate(suite, result_format="COMPLETE").results
     return sorted(outcomes, key=lambda outcome: outcome.expectation_config.meta["place"])
@@ -113,7 +121,10 @@ def _validate(frame: pd.DataFrame, expectations: list[Any]) -> list[Any]:
 
 @cache
 def _batch_definition() -> Any:
-    context = gx.get_context(mode="ephemeral")
+    from great_expectations import get_context
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    context = get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("files").add_dataframe_asset("rows")
     return asset.add_batch_definition_whole_dataframe("whole")
