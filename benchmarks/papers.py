@@ -16,8 +16,7 @@ STUDIES = {
     "small": ("ensemble", ["secom", "thyroid"], 3, ["--plain-splits"]),
     "cards": ("ensemble", ["card_subset"], 1, ["--plain-splits"]),
     "credit": ("ensemble", ["credit_default"], 1, ["--plain-splits", "--standardise"]),
-    "clinical": ("generators", GENERATOR_TABLES, 2, ["--plain-splits", "--keep", "M"]),
-    "no_repeats": ("generators", ["diabetes_risk"], 1, []),
+    "clinical": ("generators", GENERATOR_TABLES, 1, ["--plain-splits", "--keep", "M"]),
 }
 
 

@@ -74,16 +74,6 @@ def generators(folder):
     tests = tests[tests["measure"] != "recall"]
     is_shown = (tests["test"] == "Friedman") | (tests["p_holm"].fillna(tests["p"]) < 0.05)
     show("Friedman's tests, and the others under 0.05", tests[is_shown])
-    both = {
-        "split": results[results["table"] == "diabetes_risk"],
-        "together": read(folder, ["no_repeats"], "results"),
-    }
-    show(
-        "diabetes_risk's F1, by its repeated rows",
-        pd.DataFrame({how: rows.groupby("variant")["f1"].mean() for how, rows in both.items()}).loc[
-            headline
-        ],
-    )
 
 
 if __name__ == "__main__":

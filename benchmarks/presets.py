@@ -53,7 +53,8 @@ def paper(board):
     for name in SIX:
         X, y, *_ = next(folds(name))
         table = Labelled.of(X, y.to_numpy(dtype=bool)).folded(0)[1]
-        samples = Split.of(table, np.ones(len(y), dtype=bool), design, 0).samples("none", compute)
+        split = Split.of(table, np.ones(len(y), dtype=bool), design, 0)
+        samples = split.samples(split.synthetic("none", compute))
         started = time.process_time()
         with one_thread_each():
             fit_paper_network(*samples, grid(design)[0][0], compute)

@@ -139,7 +139,6 @@ def _take(step, folder):
         root,
         *shlex.split(f"{step.command} {arguments}"),
         until=step.until,
-        OMP_WAIT_POLICY="passive",  # or, on busy cores, threads that spin count as work
         AIRFLOW_HOME=str(root / "store" / "airflow"),
         RARECAST_CONN_SHIPMENTS=f"sqlite:///{folder / 'source.db'}",
     )

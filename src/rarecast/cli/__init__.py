@@ -26,6 +26,8 @@ app.add_typer(starting.demo, name="demo")
 
 def main() -> None:
     os.environ.update(TELEMETRY_OFF)
+    # On busy cores, OpenMP's idle threads would spin for as long as the work takes.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     collect_garbage_seldom()
     progress = logging.getLogger("rarecast")
     progress.addHandler(logging.StreamHandler())

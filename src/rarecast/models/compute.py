@@ -103,11 +103,11 @@ def _available(device: str) -> str:
 
 @contextmanager
 def one_thread_each() -> Iterator[None]:
-    """Hold torch and BLAS to one thread, so that results do not depend on the core count."""
+    """Hold torch, BLAS and OpenMP to one thread, so that results do not depend on the cores."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with _thread_pools().limit(limits=1):
             yield
     finally:
         torch.set_num_threads(before)

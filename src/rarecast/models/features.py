@@ -103,7 +103,9 @@ class Columns:
         ]
         for column, count in zip(self.wide, self.counts, strict=True):
             level = codes[:, [column]]
-            parts.append(np.where(np.isnan(level), level, count[np.nan_to_num(level).astype(int)]))
+            # A level beyond all that were counted is as good as unknown.
+            place = np.nan_to_num(level).astype(int).clip(max=len(count) - 1)
+            parts.append(np.where(np.isnan(level), level, count[place]))
         return np.hstack(parts, dtype=np.float32)
 
 

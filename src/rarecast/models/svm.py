@@ -27,7 +27,8 @@ class KernelMachine:
     def logit(self, view: View, fold: int) -> np.ndarray:
         """The margin; the blend calibrates it."""
         # -gamma * |x - v|^2 as one product. rbf_kernel goes through doubles, at thrice the cost.
-        x, v = view.dense, self.vectors[fold]
+        v = self.vectors[fold]
+        x = view.dense.astype(v.dtype, copy=False)  # the paper's SVM needs doubles
         rows = np.column_stack([x, np.square(x).sum(axis=1), np.ones(len(x), np.float32)])
         vectors = np.vstack([-2 * v.T, np.ones(len(v), np.float32), np.square(v).sum(axis=1)])
         vectors *= -self.gamma[fold]

@@ -17,7 +17,6 @@ from rarecast.models.features import Columns, View
 from rarecast.models.seriation import seriate
 from rarecast.models.svm import KernelMachine
 from rarecast.paper.network import PaperNetwork, Sample
-from rarecast.tables.codec import UNKNOWN
 from rarecast.tables.splits import sample_classes
 
 MEMBERS = ("xgboost", "svm", "network")
@@ -51,16 +50,9 @@ class Scaling:
         return cls(columns, mean, low, np.where(span > 0, span, 1), order)
 
     def apply(self, codes: np.ndarray) -> np.ndarray:
-        values = self.columns.apply(self._as_known(codes))
+        values = self.columns.apply(codes)
         scaled = (np.where(np.isnan(values), self.mean, values) - self.low) / self.span
         return np.ascontiguousarray(scaled[:, self.order].clip(-1e3, 1e3), dtype=np.float32)
-
-    def _as_known(self, codes: np.ndarray) -> np.ndarray:
-        """Levels are coded on the whole table, so some lie beyond all that were counted."""
-        codes = np.array(codes) if len(self.columns.wide) else codes
-        for column, counts in zip(self.columns.wide, self.columns.counts, strict=True):
-            codes[codes[:, column] >= len(counts), column] = UNKNOWN
-        return codes
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from rarecast.store.manifest import Checked, CheckedFile
 from rarecast.store.opening import opened, stored_definition
 from rarecast.store.parts import with_columns
 from rarecast.store.rows import Rows
+from rarecast.tables.cells import require_rows
 from rarecast.tables.codec import as_text
 from rarecast.tables.keys import moment
 from rarecast.tables.reading import naming
@@ -79,8 +80,7 @@ class _Scoring:
             self.rows, last_row = self.rows + len(cells), cells.index[-1] + 1
             self.flagged += int(scores["flag"].sum())
 
-        if not self.rows:
-            raise DataError("It has a header and no rows. Export it again.")
+        require_rows(self.rows)
         self._account_for_cells()
         champion.log_unseen()
         if empty := last_row - self.rows:
