@@ -1,4 +1,4 @@
-"""The default classifier against the ensemble paper's best AUPRC, on ten random 80/20 splits.
+"""The default classifier against the ensemble paper's best AUPRC, on thirty random 80/20 splits.
 
     RARECAST_DATA=... python benchmarks/papers_default.py [TABLE...]
 
@@ -17,7 +17,7 @@ from sklearn.model_selection import train_test_split
 from rarecast import RareEventClassifier
 
 PUBLISHED = {"card_subset": 0.93, "thyroid": 0.96, "credit_default": 0.55}
-SPLITS = 10
+SPLITS = 30
 
 
 def figures(name, seed):

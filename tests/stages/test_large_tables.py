@@ -186,7 +186,7 @@ def test_cleaning_many_columns_opens_no_file_for_each():
 
 
 def test_the_inbox_reads_a_fresh_file_in_pieces_to_see_if_it_is_whole(site, monkeypatch):
-    (inbox := site.add(lots()).table.inbox).mkdir(parents=True)
+    inbox = site.add(lots()).table.inbox
     (inbox / "whole.csv").write_text(text := payments().to_csv(index=False))
     (inbox / "cut.csv").write_text(text[:-40])
     monkeypatch.setattr("rarecast.stages.inbox._SECONDS_TO_SETTLE", 0)
