@@ -1,5 +1,5 @@
 # From the repository root: docker build -f docker/Dockerfile --target cpu -t rarecast .
-FROM python:3.11.13-slim-bookworm AS base
+FROM python:3.14.8-slim-trixie AS base
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends curl git tini \

@@ -62,7 +62,8 @@ def test_a_row_s_contributions_do_not_depend_on_the_rows_beside_it(fitted):
 def test_a_review_budget_holds_on_new_rows_and_a_daily_one_needs_dates(fitted):
     model, X, columns = fitted
 
-    assert model.predict(planted(3000, 7, columns)[0]).mean() == pytest.approx(0.1, abs=0.025)
+    # A share of 1,200 rows, seen on 3,000 others, has a standard error of 0.01.
+    assert model.predict(planted(3000, 7, columns)[0]).mean() == pytest.approx(0.1, abs=0.03)
     with pytest.raises(SettingsError, match="needs dates"):
         RareEventClassifier(review_budget="20/day").fit(X, model.held_out_.y)
 

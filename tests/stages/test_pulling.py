@@ -187,8 +187,9 @@ def test_an_alert_quotes_no_cell_and_no_part_of_a_password(site, feed, tmp_path,
         "sqlite://me:a@hunter2@/",
         "sqlite://me:hunter2/",
     ]
+    causes = ["OperationalError", "%40", "no SQLAlchemy address"]
 
-    for address, cause in zip(addresses, ["OperationalError", "%40", "ValueError"], strict=True):
+    for address, cause in zip(addresses, causes, strict=True):
         monkeypatch.setenv("RARECAST_CONN_PLANT_DB", address)
         pull(site.table)
         (alert,) = site.status()["alerts"]

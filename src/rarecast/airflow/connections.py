@@ -25,5 +25,5 @@ def _address(connection: Connection) -> str:
     """The database's provider knows its driver. Without one, the connection's URI must do."""
     try:
         return str(connection.get_hook().sqlalchemy_url.render_as_string(hide_password=False))
-    except (AirflowException, AttributeError, NotImplementedError):
+    except AirflowException, AttributeError, NotImplementedError:
         return connection.get_uri()

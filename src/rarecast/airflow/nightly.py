@@ -48,7 +48,7 @@ class _Plan:
         try:
             content = read_yaml(table.settings)
             return cls(table, Routine.within(content), bool(content.get("approval")))
-        except (RarecastError, OSError):
+        except RarecastError, OSError:
             # Its first task meets the same mistake, and reports it as this table's alone.
             return cls(table, Routine(), _has_candidate(table))
 

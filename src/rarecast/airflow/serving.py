@@ -114,7 +114,7 @@ def _is_healthy(port: int) -> bool:
         parts = json.load(connection.getresponse())
         names = ("metadatabase", "scheduler", "dag_processor", "triggerer")
         return all(parts[name]["status"] == "healthy" for name in names)
-    except (OSError, HTTPException, ValueError, KeyError):
+    except OSError, HTTPException, ValueError, KeyError:
         return False
     finally:
         connection.close()

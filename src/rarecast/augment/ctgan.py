@@ -111,7 +111,7 @@ def _fit(epochs: int, task: Task, compute: Compute) -> tuple[Modal, Draw]:
     for _ in range(epochs * max(1, len(x) // BATCH_SIZE)):
         wanted, rows = conditions.for_training()
         with torch.no_grad():
-            forged, _ = forge(wanted[task.rng.permutation(BATCH_SIZE)])
+            forged, _ = forge(wanted[torch.as_tensor(task.rng.permutation(BATCH_SIZE))])
         judging.zero_grad()
         _critic_loss(critic, packed(x[rows], wanted), forged).backward()
         judging.step()

@@ -174,7 +174,7 @@ class Stage:
 
         centre = latent[0].mean(0)
         offsets = latent[0] - centre
-        anchors = offsets[self._rng.integers(len(offsets), size=count)]
+        anchors = offsets[torch.as_tensor(self._rng.integers(len(offsets), size=count))]
         fresh = centre + _ANCHORING * anchors + (1 - _ANCHORING**2) ** 0.5 * gaussian_like(offsets)
         return (decoded(fresh[None]) + gaussian_like(residuals)).cpu().numpy()
 

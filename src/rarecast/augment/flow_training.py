@@ -105,8 +105,9 @@ def train_flows(
         training = epoch(number)
         current = optimizer.params(optimizer.weights.detach())
         noise = gaussian(rng, (len(active), held.shape[1], LATENT), device)
-        losses = model.losses(current, held[active], noise, beta_at((number + 1) * steps_per_epoch))
-        both = torch.stack([training, (losses * held_weight[active]).sum(1)], dim=1).tolist()
+        folds = active.tolist()
+        losses = model.losses(current, held[folds], noise, beta_at((number + 1) * steps_per_epoch))
+        both = torch.stack([training, (losses * held_weight[folds]).sum(1)], dim=1).tolist()
         for place, index in enumerate(active):
             if len(validations[index]) < FEWEST_VALIDATION_ROWS:
                 rules[index].done = number + 1 == FALLBACK_EPOCHS

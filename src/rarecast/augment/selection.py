@@ -43,7 +43,7 @@ def synthetic_counts(table: Coded, amount: int) -> list[int]:
     """For each fold, `amount` events for each real one, while events stay the rarer class."""
     counts = []
     for fold in range(table.n_folds):
-        normals, events = np.bincount(table.y[table.fold != fold], minlength=2)
+        normals, events = np.bincount(table.y[table.fold != fold], minlength=2).tolist()
         if normals <= events:
             raise IneligibleError("Events are not the rarer class, so none are added.")
         counts.append(int(min(normals - events, amount * min(events, _MOST_EVENTS_MATCHED))))

@@ -45,7 +45,7 @@ def init(
 def add(
     name: options.TableName,
     file: Annotated[Path, Argument(metavar="FILE", help="A file, or a folder of them.")],
-    wishes: "Wishes",
+    wishes: Wishes,
     delivery: Annotated[
         Literal["append", "overlap", "snapshot"], Option(help="What each later file holds.")
     ] = "append",
@@ -71,7 +71,7 @@ def add_side(
     name: options.TableName,
     file: options.File,
     by: Annotated[list[str], Option(metavar="COL", help="The column that tables join it by.")],
-    wishes: "Wishes",
+    wishes: Wishes,
 ) -> None:
     """Add a side table, which has no label, for other tables to join."""
     from rarecast.stages import adding
@@ -86,7 +86,7 @@ def add_side(
 def fit(
     file: options.File,
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="For the model and report.")],
-    wishes: "Wishes",
+    wishes: Wishes,
     preset: Annotated[Preset, Option(help="What to trade time for.")] = "default",
     time_budget: Annotated[float | None, Option(help="Seconds that fitting may take.")] = None,
     augmentation: Annotated[Augmentation, Option(help="Synthetic events to add.")] = "auto",
@@ -120,7 +120,7 @@ def fit(
     echo(f"Model: {out}\nReport: {out / 'index.html'}")
 
 
-def _describe(first: "FirstFile") -> None:
+def _describe(first: FirstFile) -> None:
     settings, kinds = first.settings, defaultdict(list)
     for name, kind in settings.own.items():
         kinds[kind].append(name)

@@ -38,7 +38,7 @@ Where = Annotated[Device, Option(help="Where to train.")]
 @with_file_options()
 def ensemble(
     files: Files,
-    wishes: "Wishes",
+    wishes: Wishes,
     out: Out,
     quick: Quick = False,
     seeds: Seeds = None,
@@ -70,7 +70,7 @@ def ensemble(
 @with_file_options("time")
 def generators(
     files: Files,
-    wishes: "Wishes",
+    wishes: Wishes,
     out: Out,
     quick: Quick = False,
     seeds: Seeds = None,
@@ -95,7 +95,7 @@ def generators(
 
 def _setting(
     out: Path, name: str, n_seeds: int, jobs: int | None, device: str
-) -> tuple["Folder", "Runner", list[int]]:
+) -> tuple[Folder, Runner, list[int]]:
     from rarecast.studies.folder import Folder
     from rarecast.studies.runs import Runner
     from rarecast.studies.subjects import seeds
@@ -110,12 +110,12 @@ def _setting(
 
 def _subjects(
     files: list[Path],
-    wishes: "Wishes",
+    wishes: Wishes,
     site: str | None,
     keep: list[str],
     quick: bool,
     plain_splits: bool,
-) -> list["Subject"]:
+) -> list[Subject]:
     """All are read before any is studied, so that a fault in the last costs no time."""
     from rarecast.tables.schema import find_column
 
@@ -146,9 +146,7 @@ def _names(files: list[Path]) -> list[str]:
     return stems if all(stems) and len(set(stems)) == len(files) else list(map(str, files))
 
 
-def _subject(
-    file: Path, name: str, wishes: "Wishes", site: str | None, keep: list[str]
-) -> "Subject":
+def _subject(file: Path, name: str, wishes: Wishes, site: str | None, keep: list[str]) -> Subject:
     from rarecast.stages.first_file import read_first_file
     from rarecast.tables.codec import as_text
     from rarecast.tables.reading import naming

@@ -22,7 +22,7 @@ commands = Typer()
 @with_file_options("time")
 def synthesize(
     file: options.File,
-    wishes: "Wishes",
+    wishes: Wishes,
     out: Annotated[Path, Option("--out", "-o", metavar="OUT", help="A CSV or Parquet file.")],
     n_rows: Annotated[int, Option("--rows", "-n", metavar="N", min=1, help="How many.")] = 500,
     method: Annotated[Method, Option(help="auto takes the best that passes the gate.")] = "auto",

@@ -154,4 +154,4 @@ def _z_of_shares(
             (rows_now, pooled + excess / rows_now),
         )
     )
-    return np.sqrt(2 * np.maximum(half_g, 0))
+    return np.asarray(np.sqrt(2 * np.maximum(half_g, 0)))

@@ -90,7 +90,7 @@ def _in_stretches(
 
     # Whole stretches go first, so that those which stay keep enough rows.
     stretch = np.arange(len(clock)) // length
-    chosen = thinned(stretch[-1] + 1, max(_ENOUGH_STRETCHES, _MOST_ROWS // length))
+    chosen = thinned(int(stretch[-1]) + 1, max(_ENOUGH_STRETCHES, _MOST_ROWS // length))
     kept = np.flatnonzero(np.isin(stretch, chosen))
     kept = kept[thinned(len(kept))]
     return order[kept], Stretches(kept, length, covered, len(np.unique(clock)))

@@ -62,7 +62,7 @@ def _draws(
 
     rng = np.random.default_rng(0)
     draws: list[list[np.ndarray]] = [[] for _ in scores]
-    at_once = max(_FEWEST_DRAWS_AT_ONCE, _CELLS_AT_ONCE // max(shape))
+    at_once = max(_FEWEST_DRAWS_AT_ONCE, _CELLS_AT_ONCE // int(max(shape)))
     for start in range(0, n_draws, at_once):
         weights = _poisson(copies, min(at_once, n_draws - start), rng)
         for model, (events, rows) in enumerate(tallies):

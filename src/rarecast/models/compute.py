@@ -19,7 +19,7 @@ from xgboost.core import XGBoostError
 
 from rarecast.errors import SettingsError
 from rarecast.models.design import Device
-from rarecast.models.threads import Item, Result, shared_map
+from rarecast.models.threads import shared_map
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,12 @@ class Compute:
         """The same, with only a part of the time that is left."""
         return replace(self, deadline=time.monotonic() + fraction * self.seconds_left)
 
-    def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, job: Callable[[Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         return shared_map(job, items, self.idle)
 
-    def placed(self, job: Callable[[Self], Result], *, gpu_is_faster: bool) -> Result:
+    def placed[Result](self, job: Callable[[Self], Result], *, gpu_is_faster: bool) -> Result:
         """Run `job` on the device asked for or, under "auto", on the one that suits it."""
         if self.device == "cuda" or (self.device == "auto" and gpu_is_faster):
             try:

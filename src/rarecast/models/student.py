@@ -18,6 +18,7 @@ _SETTINGS = {
     "reg_lambda": 3, "subsample": 0.7, "colsample_bynode": 0.4, "nthread": 1,
 }  # fmt: skip
 _ROWS_OF_A_CLASS = 10_000
+_FEWEST_ROUNDS = 5  # however late it is: one tree may not be shown the telling column
 _MIXED_ROWS = 15_000
 
 
@@ -66,7 +67,7 @@ def distil(teacher: Ensemble, table: Coded, compute: Compute) -> Student:
         booster = xgboost.Booster(_SETTINGS | start, [lesson])
         for boosting_round in range(MOST_ROUNDS):
             booster.update(lesson, boosting_round)
-            if time.is_late:
+            if time.is_late and boosting_round >= _FEWEST_ROUNDS:
                 break
         return Pupil(features, booster[:])
 

@@ -7,15 +7,11 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Semaphore
-from typing import TypeVar
 
 import torch
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def shared_map(
+def shared_map[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], idle: Semaphore
 ) -> list[Result]:
     """The caller works through `items`, with a helper for each thread that is `idle` now."""

@@ -65,7 +65,7 @@ def _text_window_start(top: str, lookback: str | None) -> str:
 def read_mark(kind: str, text: str) -> Any:
     try:
         return _READERS[kind](text)
-    except (KeyError, ValueError, ArithmeticError):
+    except KeyError, ValueError, ArithmeticError:
         raise SettingsError(
             f"The watermark must be a time, a number or text, and start a {kind} like it."
         ) from None

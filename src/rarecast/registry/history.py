@@ -47,7 +47,7 @@ class Card(Record):
         return digest([self.recipe, self.training_hash])
 
     @property
-    def definition(self) -> "Definition":
+    def definition(self) -> Definition:
         # Settings need pandas, which `rarecast status` does without.
         from rarecast.workspace.settings import Definition
 
@@ -66,7 +66,7 @@ class Card(Record):
         return metrics | ({"baseline": self.baseline["auprc"]} if self.baseline else {})
 
     @classmethod
-    def of(cls, folder: Path) -> "Card":
+    def of(cls, folder: Path) -> Card:
         return cls.load(folder / CARD)
 
 

@@ -23,7 +23,7 @@ class LastRace(Derived):
     events: int = 0
     selection: dict[str, Any] = {}
 
-    def stands_for(self, now: "LastRace") -> bool:
+    def stands_for(self, now: LastRace) -> bool:
         growth = [now.rows / max(self.rows, 1) - 1, now.events / max(self.events, 1) - 1]
         return self.recipe == now.recipe and all(0 <= share < LITTLE_CHANGE for share in growth)
 

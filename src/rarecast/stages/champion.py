@@ -55,7 +55,7 @@ class Version:
         return cls(table, number, definition, definition.sources(vital_inputs(card)))
 
     @cached_property
-    def model(self) -> "RareEventClassifier":
+    def model(self) -> RareEventClassifier:
         # Loaded late, so that a mistake in a file is reported without waiting for torch.
         from rarecast.classifier.estimator import RareEventClassifier
         from rarecast.classifier.preparation import typical_row

@@ -165,7 +165,7 @@ def _erase_strays(table: Table, history: History) -> None:
 def _identity(card: Path) -> str:
     try:
         return Card.model_validate_json(card.read_bytes()).identity
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
 
 

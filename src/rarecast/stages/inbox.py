@@ -82,7 +82,7 @@ def _open_for_writing() -> set[str]:
     }
 
 
-def _file_settings(table: Table) -> "FileSettings":
+def _file_settings(table: Table) -> FileSettings:
     # pandas is loaded only when there is a file, and never while Airflow parses the DAGs.
     from rarecast.workspace.sources import FileSettings
     from rarecast.workspace.yaml_files import read_yaml
@@ -91,7 +91,7 @@ def _file_settings(table: Table) -> "FileSettings":
     return FileSettings.checked(file or {})
 
 
-def _may_go_on(source: Path, file: "FileSettings") -> bool:
+def _may_go_on(source: Path, file: FileSettings) -> bool:
     if _age(source) > SECONDS_TO_FINISH:
         return False
     from rarecast.tables.streaming import read_in_pieces

@@ -75,7 +75,7 @@ def blaming_decay(table: Table) -> Iterator[None]:
         yield
     except RarecastError:
         raise
-    except (OSError, ValueError):
+    except OSError, ValueError:
         if mend_parts(table, thorough=True):
             raise DamageError(
                 "Some stored rows were damaged. Run it again, and they are read anew from data/."

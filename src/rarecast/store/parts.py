@@ -127,7 +127,7 @@ class Log:
     def of(cls, folder: Path, files: list[CheckedFile]) -> Self:
         return cls(folder, files, list(_pieces(folder, files)))
 
-    def followed_by(self, file: CheckedFile, rows: pd.DataFrame) -> "Log":
+    def followed_by(self, file: CheckedFile, rows: pd.DataFrame) -> Log:
         """With rows that are not stored."""
         return Log(self.folder, [*self.files, file], [*self.pieces, (_as_table(rows), len(rows))])
 

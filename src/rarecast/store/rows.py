@@ -122,7 +122,7 @@ def _versions(entries: pd.DataFrame, log: Log, snapshots_count: bool) -> pd.Data
     follows = same_row & (before(superseded_by) >= part)
     starts = np.flatnonzero(~(follows & (content == before(content))))
     after = np.append(starts[1:], len(key))[: len(starts)]
-    replaced_by = np.where(np.append(same_row, False)[after], np.append(part, end)[after], end)
+    replaced_by = np.append(np.where(same_row, part, end), np.int64(end))[after]
     firsts = np.flatnonzero(~same_row)
     first = firsts[np.searchsorted(firsts, starts, "right") - 1]
 

@@ -46,7 +46,7 @@ class Network:
     seriation: Seriation = "greedy"
     backbone: str = "hybrid"
 
-    def set(self, **setting: object) -> "Network":
+    def set(self, **setting: object) -> Network:
         return replace(self, setting=replace(self.setting, **setting))  # type: ignore[arg-type]
 
 

@@ -37,7 +37,7 @@ class Folder:
         found = [name for name in (marker.name, *_WRITTEN) if (self.path / name).exists()]
         try:
             is_ours = not found or read_json(marker) == own
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             is_ours = False
         if not is_ours:
             raise SettingsError(

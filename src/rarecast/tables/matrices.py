@@ -12,7 +12,8 @@ class SpilledMatrix:
     """A few columns are mapped while they are read, so that their pages do not stay in memory."""
 
     def __init__(self, columns: Iterable[np.ndarray], shape: tuple[int, int], dtype: type) -> None:
-        self.shape, self.dtype, self._scratch = shape, np.dtype(dtype), Scratch()
+        self.dtype: np.dtype = np.dtype(dtype)
+        self.shape, self._scratch = shape, Scratch()
         for values in columns:
             self._scratch.append(values.data)
         return_freed_memory()

@@ -10,7 +10,7 @@ import pandas as pd
 from rarecast.errors import DataError, SettingsError, suggestion
 from rarecast.tables.codec import Codec, Column
 
-_COMPARISONS = {
+_COMPARISONS: dict[str, np.ufunc] = {
     "<=": np.less_equal, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
     "<": np.less, ">": np.greater,
 }  # fmt: skip

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -179,7 +179,7 @@ class Spilled:
         return read_column(self.chunks[name], start, stop, rows).rename(name)
 
 
-Frame: TypeAlias = pd.DataFrame | Spilled
+type Frame = pd.DataFrame | Spilled
 
 
 def end_to_end(pieces: Iterable[pd.DataFrame]) -> Frame:

@@ -67,9 +67,8 @@ def judge_delivery(
         return Delivery("append", holds, ~known)
     # A table that has had no twins so far may still have them, at a rate too low to have shown.
     chance = max(_chance_of_twin(stored), 1 / len(stored))
-    if _beyond_chance(known.sum(), len(rows), stored, settings) or _surprising(
-        known.sum(), len(rows), chance
-    ):
+    twins = int(known.sum())
+    if _beyond_chance(twins, len(rows), stored, settings) or _surprising(twins, len(rows), chance):
         return Delivery("merge", holds, ~known)
     return Delivery("append", holds, np.ones(len(rows), dtype=bool))
 

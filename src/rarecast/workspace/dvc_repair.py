@@ -47,7 +47,7 @@ def half_written(workspace: Workspace) -> list[Path]:
         try:
             if path.exists():
                 schema(read_yaml(path))
-        except (SettingsError, Invalid):
+        except SettingsError, Invalid:
             broken.append(path)
     return broken
 

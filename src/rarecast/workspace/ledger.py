@@ -86,7 +86,7 @@ class Ledger(KeptTwice):
         self.salt = self.salt or secrets.token_hex(16)
         self.forgotten[column] = sorted({*self.forgotten.get(column, []), *self._marks(values)})
 
-    def is_forgotten(self, column: str, values: "pd.Series") -> "np.ndarray":
+    def is_forgotten(self, column: str, values: pd.Series) -> np.ndarray:
         marks, distinct = set(self.forgotten.get(column, ())), list(values.dropna().unique())
         hashed = zip(distinct, self._marks(distinct), strict=True) if marks else ()
         return values.isin([value for value, mark in hashed if mark in marks]).to_numpy()

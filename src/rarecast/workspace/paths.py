@@ -77,17 +77,17 @@ class Workspace:
             raise SettingsError("params.yaml must list the tables, as in `tables: [plant]`.")
         return [str(name) for name in names]
 
-    def tables(self, only: str | None = None) -> list["Table"]:
+    def tables(self, only: str | None = None) -> list[Table]:
         """A name that no table can have is left out, so that it stops no other table."""
         names = [n for n in self.table_names() if n == only or _TABLE_NAME.fullmatch(n)]
         if only is not None and only not in names:
             raise SettingsError(f"There is no table {only!r}. {suggestion(only, names)}")
         return [Table(self, name) for name in names if only in (None, name)]
 
-    def table(self, name: str) -> "Table":
+    def table(self, name: str) -> Table:
         return self.tables(name)[0]
 
-    def source(self, name: str) -> "Table":
+    def source(self, name: str) -> Table:
         """A table, or a side table."""
         return found if (found := Table(self, name)).settings.exists() else self.table(name)
 
@@ -104,7 +104,7 @@ class Table:
                 "letters, digits, '_' and '-'."
             )
 
-    def sides(self) -> list["Table"]:
+    def sides(self) -> list[Table]:
         """The side tables that its file names. Loading the settings is what finds mistakes."""
         from rarecast.workspace.yaml_files import read_yaml
 

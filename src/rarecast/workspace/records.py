@@ -27,7 +27,7 @@ def actor() -> str:
     """Who is at the keyboard, for the record."""
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         return f"user {os.getuid()}"
 
 
@@ -50,7 +50,7 @@ class Record(BaseModel):
                 return cls.model_validate(cls.upgraded(content))
             if content["format"] == cls.FORMAT:
                 return cls.model_validate(content)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DamageError(f"{path} is missing or damaged. Restore it from a backup.") from None
         raise DataError(
             f"{path} has format {content['format']}, and this rarecast reads format "
