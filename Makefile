@@ -31,7 +31,7 @@ test: .venv/installed
 	"$(BIN)/pytest" --numprocesses 2 --dist worksteal -m "not slow and not cluster"
 
 test-slow: .venv/installed
-	"$(BIN)/pytest" --numprocesses 2 -m slow
+	"$(BIN)/pytest" --numprocesses 2 --dist worksteal -m slow
 
 test-cluster: .venv/cluster .services/installed
 	SERVICES="$(CURDIR)/.services/bin" "$(BIN)/pytest" -m cluster tests/cluster

@@ -121,6 +121,7 @@ def test_doctor_runs_outside_a_workspace(tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["server", "database"])
+@pytest.mark.slow
 def test_without_the_registry_a_night_goes_on_and_the_next_catches_up(trained, monkeypatch, fault):
     trained.run()
     if fault == "server":

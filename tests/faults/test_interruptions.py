@@ -142,6 +142,7 @@ def test_two_runs_and_a_watch_at_once(trained, expected):
         assert found[key] == expected[key]
 
 
+@pytest.mark.slow
 def test_a_hung_job_is_named_and_times_out(trained, monkeypatch):
     trained.set("time_limit: 12s").drop("today.csv", later(50))
     cache_data(trained.workspace)

@@ -23,6 +23,7 @@ from rarecast.workspace.tools import git
 from rarecast.workspace.yaml_files import read_yaml
 
 
+@pytest.mark.slow
 def test_gc_keeps_what_has_served_and_all_scores(trained, monkeypatch):
     monkeypatch.setattr(collecting, "_LISTS_KEPT", 1)
     table = trained.table

@@ -41,6 +41,7 @@ def test_copies_of_rows_do_not_narrow_the_interval():
     assert copied == pytest.approx(once, abs=0.03)
 
 
+@pytest.mark.slow
 def test_chance_p_values_are_even_when_whole_groups_share_label_and_score():
     groups = np.arange(60).repeat(5)
     p_values = []

@@ -38,6 +38,7 @@ def test_a_failure_comes_out_and_leaves_every_thread_free():
     assert sorted(compute.map(lambda _: together.wait(), range(3))) == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_large_table_gives_one_model_on_any_number_of_cores():
     X, y = features_and_label(8000)
 

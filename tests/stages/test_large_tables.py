@@ -266,6 +266,7 @@ def two_nights(site):
 
 
 @pytest.mark.usefixtures("one_member")
+@pytest.mark.slow
 def test_two_nights_give_the_same_table_model_decisions_drift_and_scores(site, tmp_path):
     other = Site(shutil.copytree(site.root, tmp_path / "other", symlinks=True))
     frames, findings = two_nights(site)

@@ -59,6 +59,7 @@ def test_the_nightly_dag_runs_each_stage_and_retries_no_mistake(site, database):
     assert "Did you mean 'seed'?" in alert["message"]
 
 
+@pytest.mark.slow
 def test_an_alert_goes_out_once_to_each_connection_even_if_one_is_down(trained, database):
     trained.set("retries: 0").drop(ODD_NAME, later(100).eval("flow = flow + 10"))
     with receivers() as got:

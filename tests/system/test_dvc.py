@@ -7,6 +7,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import pytest
 from support import REPOSITORY, lots, shell
 
 
@@ -14,6 +15,7 @@ def stages_run(printed):
     return re.findall(r"Running stage '(\w+)@", printed)
 
 
+@pytest.mark.slow
 def test_only_labelled_rows_settings_or_code_retrain(site, tmp_path):
     code = shutil.copytree(REPOSITORY / "src" / "rarecast", tmp_path / "code" / "rarecast")
     site.add(lots(), id="lot")
@@ -41,6 +43,7 @@ def test_only_labelled_rows_settings_or_code_retrain(site, tmp_path):
     assert "augment" in stages_run(repro("augment@lots"))
 
 
+@pytest.mark.slow
 def test_an_experiment_trains_and_promotes_nothing(site):
     site.add(lots())
 
@@ -53,6 +56,7 @@ def test_an_experiment_trains_and_promotes_nothing(site):
     assert "auprc" in site.shell("dvc", "exp", "show", "--csv")
 
 
+@pytest.mark.slow
 def test_two_runs_queue_and_one_table_s_mistake_stops_no_other(site):
     site.add(lots(), name="broken").edit("seed:", "sede:")
     site.add(lots(), name="lots")

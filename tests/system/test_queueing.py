@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+import pytest
 from support import deliver, has_ended, later, stage_under, start, wait_for
 
 from rarecast.stages.inbox import empty_inbox
@@ -10,6 +11,7 @@ from rarecast.store.scores import ScoreLog
 from rarecast.workspace.locks import locked
 
 
+@pytest.mark.slow
 def test_scoring_does_not_wait_for_training_and_a_killed_run_leaves_no_stage(trained):
     # Holding this stops the run inside DVC's augment stage, as a long training would.
     with locked(trained.workspace, "lots.learning"):

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any, Literal
@@ -54,7 +55,9 @@ def with_file_options(*without: str) -> Callable[[Command], Command]:
                         raise
                     answers[question.option] = _answer(question)
 
-        own = [p for name, p in inspect.signature(command).parameters.items() if name != "wishes"]
+        # `Wishes` is imported only for type checking, so that help is instant.
+        declared = inspect.signature(command, annotation_format=Format.FORWARDREF).parameters
+        own = [p for name, p in declared.items() if name != "wishes"]
         shared = [
             inspect.Parameter(
                 name,
