@@ -38,4 +38,4 @@ class Airflow:
         page.locator("input[name=username]").fill("admin")
         page.locator("input[name=password]").fill(self.password)
         page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_role("link", name="rarecast")).to_be_visible(timeout=60_000)
+        expect(page.get_by_role("link", name="rarecast")).to_be_visible()

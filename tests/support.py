@@ -118,8 +118,9 @@ def wait_for(condition, seconds=120, pause=0.3):
 
 @contextmanager
 def chromium_page():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=60_000)  # Airflow's pages load slowly on busy cores
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     unwanted = ["quic", "gpu", "background-networking", "component-update", "sync"]

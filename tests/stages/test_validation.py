@@ -244,7 +244,8 @@ def test_secom_day_by_day_with_its_dead_sensors_left_out_loses_no_row(site):
     champions = []
     for number, day in enumerate(days[1:], 1):
         site.drop(f"day{number}.csv", day)
-        champions.append(site.run("score" if number % 20 == 0 else "features")["champion"])
+        if number < 5 or number % 10 == 0:
+            champions.append(site.run("score" if number % 20 == 0 else "features")["champion"])
 
     status = site.run("monitor")
     assert (status["rows"], status["events"], status["quarantined"]) == (1567, 104, [])

@@ -43,6 +43,7 @@ def test_a_killed_ensemble_study_goes_on_and_reports_every_part(tmp_path):
 
     printed = shell(tmp_path, "rarecast", *command)
 
+    assert "nanobind: leaked" not in printed
     assert "and 0 done before" not in next(line for line in printed.splitlines() if "Seed" in line)
     results = pd.read_csv(tmp_path / "out/results.csv")
     by_split = results.groupby(["split", "site"], dropna=False)

@@ -18,7 +18,7 @@ def environment_with(package, folder):
     """A new environment with rarecast from `package`, and the dependencies of this one."""
     shell(folder, sys.executable, "-m", "venv", "--without-pip", "env")
     python = folder / "env" / "bin" / "python"
-    shell(folder, "uv", "pip", "install", "--python", python, "--no-deps", package)
+    shell(folder, "uv", "pip", "install", "-p", python, "--compile-bytecode", "--no-deps", package)
     (site_packages,) = folder.glob("env/lib/*/site-packages")
     (site_packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(site_packages) in shell(folder, python, "-c", "import rarecast; print(rarecast)")
@@ -79,7 +79,8 @@ def test_a_public_table_gets_a_champion_that_holds_on_new_rows(site, tmp_path, n
     unseen.drop(columns="label").to_csv(tmp_path / "unseen.csv", index=False)
 
     site.shell("rarecast", "add", name, tmp_path / "seen.csv", "--label", "label")
-    site.shell("dvc", "repro")
+    site.table = site.workspace.table(name)
+    site.run()
     site.shell("rarecast", "score", name, tmp_path / "unseen.csv", "-o", "scores.csv")
 
     risk = pd.read_csv(site.root / "scores.csv")["probability"]

@@ -85,9 +85,9 @@ def look_in_airflow(port, printed):
         airflow.log_in(page)
         for name in ("Home", "Dags"):
             expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible()
-        expect(page.get_by_text("Drift in lots.")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("Drift in lots.")).to_be_visible()
         page.goto(page.get_by_role("link", name="Report").first.evaluate("link => link.href"))
-        expect(page.get_by_text("heat", exact=True).first).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("heat", exact=True).first).to_be_visible()
 
 
 def test_the_tutorial_leads_from_a_csv_to_a_nightly_alert(tmp_path):

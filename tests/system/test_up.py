@@ -80,7 +80,7 @@ def test_a_drifted_file_raises_a_banner_and_starts_retraining(trained):
         expect(page.get_by_text("wed <i>.csv").first).to_be_visible()
         page.goto(page.get_by_role("link", name="Report").first.evaluate("link => link.href"))
         expect(page.get_by_text("Drift was found in 1 of 4 columns").first).to_be_visible()
-        expect(page.get_by_text("flow", exact=True).first).to_be_visible(timeout=30_000)
+        expect(page.get_by_text("flow", exact=True).first).to_be_visible()
 
         page.goto(airflow.address)
         page.get_by_role("link", name="rarecast").click()

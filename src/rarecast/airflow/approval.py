@@ -1,6 +1,7 @@
 """`approval: true`, through Airflow's own approval step."""
 
 import os
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
@@ -29,8 +30,8 @@ class RequestApproval(TableTask):
         super().__init__(table=table, **{"outlets": [approval_asset(table)]} | arguments)
 
     def work(self, context: Context) -> bool:
-        run = context["dag_run"]
-        version = request_approval(self.table, run.run_id, run.run_after)
+        # The week runs from the asking. A missed run may have been due long before.
+        version = request_approval(self.table, context["dag_run"].run_id, datetime.now(UTC))
         context["outlet_events"][approval_asset(self.table)].extra = {"version": version}
         return version is not None
 

@@ -53,7 +53,8 @@ def own_command(workspace: Workspace, *arguments: str, limit: timedelta | None =
 def collect_garbage_seldom() -> None:
     """Or a third of a small job goes on the libraries' objects, as they load and at exit."""
     gc.set_threshold(50_000, 20, 100)
-    atexit.register(gc.freeze)
+    # CUDA builds of torch may load Triton, which prints a page of "leaks" if it is not collected.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
 
 
 def tool_settings() -> dict[str, str]:
