@@ -13,10 +13,10 @@ from paper_tables import GENERATOR_TABLES, paper_table
 
 # By folder: the study, its tables, its seeds, and further options.
 STUDIES = {
-    "small": ("ensemble", ["secom", "thyroid"], 3, ["--plain-splits"]),
-    "cards": ("ensemble", ["card_subset"], 1, ["--plain-splits"]),
-    "credit": ("ensemble", ["credit_default"], 1, ["--plain-splits", "--standardise"]),
-    "clinical": ("generators", GENERATOR_TABLES, 1, ["--plain-splits", "--keep", "M"]),
+    "small": ("ensemble", ["secom", "thyroid"], 1, []),
+    "cards": ("ensemble", ["card_subset"], 1, ["--no-ablations"]),
+    "credit": ("ensemble", ["credit_default"], 1, ["--no-ablations", "--standardise"]),
+    "clinical": ("generators", GENERATOR_TABLES, 1, ["--keep", "M"]),
 }
 
 
@@ -25,7 +25,7 @@ def run(folder, name):
     files = [folder / f"{table}.parquet" for table in tables]
     for file in files:
         paper_table(file.stem).to_parquet(file, index=False)
-    command = [sys.executable, "-m", "rarecast", "study", study, *files, *options]
+    command = [sys.executable, "-m", "rarecast", "study", study, *files, "--plain-splits", *options]
     event = ["--label", "label", "--positive", "1"]
     subprocess.run([*command, *event, "--seeds", str(seeds), "-o", folder / name], check=True)
 

@@ -71,6 +71,20 @@ def test_a_killed_ensemble_study_goes_on_and_reports_every_part(tmp_path):
 
 
 @pytest.mark.slow
+def test_without_ablations_only_the_augmentations_are_compared(tmp_path):
+    lots(200).to_csv(tmp_path / "lots.csv", index=False)
+
+    shell(
+        tmp_path, "rarecast", "study", "ensemble", "lots.csv", "--no-ablations", "--jobs=1", *STUDY
+    )
+
+    results = pd.read_csv(tmp_path / "out/results.csv")
+    assert set(results["part"]) == {"augmentation", "reference", "weights", "rarecast"}
+    assert results.query("part == 'augmentation'")["width"].tolist() == [64] * 4
+    assert "<h3>Ablations" not in (tmp_path / "out/index.html").read_text()
+
+
+@pytest.mark.slow
 def test_a_generator_study_runs_every_method_that_a_table_allows(tmp_path):
     lots(150).rename(columns={"heat": TAG}).to_csv(tmp_path / "lots.csv", index=False)
     rare = lots(200).sort_values("failed")

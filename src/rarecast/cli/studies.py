@@ -51,6 +51,9 @@ def ensemble(
     standardise: Annotated[
         bool, Option("--standardise", help="Instead of min-max scaling.")
     ] = False,
+    no_ablations: Annotated[
+        bool, Option("--no-ablations", help="Only the augmentations, with no search.")
+    ] = False,
     keep: Keep = None,
     plain_splits: Plain = False,
     jobs: Jobs = None,
@@ -62,7 +65,14 @@ def ensemble(
     from rarecast.studies.ensemble import study_ensemble
 
     setting = _setting(out, "ensemble", seeds or (1 if quick else _SEEDS), jobs, device)
-    page = study_ensemble(subjects, *setting, quick=quick, columns=columns, standardise=standardise)
+    page = study_ensemble(
+        subjects,
+        *setting,
+        quick=quick,
+        columns=columns,
+        standardise=standardise,
+        ablate=not no_ablations,
+    )
     echo(f"Results: {out / 'results.csv'}\nReport: {page}")
 
 

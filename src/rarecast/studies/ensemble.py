@@ -26,6 +26,7 @@ def study_ensemble(
     quick: bool,
     columns: int | None = None,
     standardise: bool = False,
+    ablate: bool = True,
 ) -> Path:
     """The results are written anew after each seed."""
     base = Network().set(epochs=QUICK_EPOCHS) if quick else Network()
@@ -34,15 +35,17 @@ def study_ensemble(
         width = subject.rows.frame.shape[1]
         most = columns or (PRUNED if width > (QUICK_WIDE if quick else WIDE) else 10 * width)
         holdouts = [Holdout(), *(holdouts_beyond_random(subject) if seed == seeds[0] else ())]
-        return [Plan(subject, seed, Preparation(one, most, standardise), base) for one in holdouts]
+        full = [ablate and one.kind == "random" for one in holdouts]
+        return [
+            Plan(subject, seed, Preparation(one, most, standardise), base, in_full)
+            for one, in_full in zip(holdouts, full, strict=True)
+        ]
 
     judged: dict[Plan, Result] = {}
     for count, seed in enumerate(seeds, 1):
         own = [plan for subject in subjects for plan in plans(subject, seed)]
         step = f"Seed {count} of {len(seeds)}"
-        fits = runner.run(
-            (job for plan in own for job in plan.first_jobs()), f"{step}, the search and ablations"
-        )
+        fits = runner.run((job for plan in own for job in plan.first_jobs()), f"{step}, first fits")
         fits |= runner.run(
             [job for plan in own for job in plan.second_jobs(fits)], f"{step}, augmentations"
         )

@@ -49,12 +49,13 @@ def ablations(base: Network) -> dict[tuple[str, str], Network]:
 
 @dataclass(frozen=True)
 class Plan:
-    """Only a random split has the ablations and the search. Others use the paper's defaults."""
+    """Only a plan `in_full` has the ablations and the search. Others use the paper's defaults."""
 
     subject: Subject
     seed: int
     preparation: Preparation
     base: Network
+    in_full: bool
 
     @property
     def is_random(self) -> bool:
@@ -62,11 +63,13 @@ class Plan:
 
     @property
     def ablations(self) -> dict[tuple[str, str], Network]:
-        return ablations(self.base) if self.is_random else {}
+        if self.in_full:
+            return ablations(self.base)
+        return {("reference", REFERENCE): self.base} if self.is_random else {}
 
     @property
     def presets(self) -> tuple[Preset, ...]:
-        return ("default", "slim") if self.is_random else ("default",)
+        return ("default", "slim") if self.in_full else ("default",)
 
     def job(self, work: object, title: str, *settings: object, inputs: tuple = ()) -> Job:
         holdout = self.preparation.holdout
@@ -94,7 +97,7 @@ class Plan:
     def chosen(self, results: dict[Job, Result]) -> Network:
         """On the validation rows, without augmentation: the width by AUPRC, and the loss by F1."""
         shallow = results[self.shallow("none")]
-        if not self.is_random or "refused" in shallow:
+        if not self.in_full or "refused" in shallow:
             return self.base
         y = np.array(shallow["validation_y"])
 
