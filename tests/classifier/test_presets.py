@@ -54,6 +54,7 @@ def test_a_budget_that_is_spent_at_once_still_gives_a_model(preset):
         assert average_precision_score(FRESH_Y, model.predict_proba(FRESH)[:, 1]) > 0.5
 
 
+@pytest.mark.slow
 def test_a_generous_budget_adds_members():
     assert set(fit(time_budget=10_000).member_weights_) > set(fit().member_weights_)
 

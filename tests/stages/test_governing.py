@@ -19,6 +19,7 @@ def history(site):
     return History.load(site.table.history)
 
 
+@pytest.mark.slow
 def test_a_winner_waits_for_approval_and_a_rollback_stands(trained):
     site, probe = trained.set("approval: true"), lots(30, seed=9)
     before = scores(site, probe)

@@ -140,6 +140,7 @@ def test_a_side_table_in_other_units_is_drift(site):
     assert [alert["columns"] for alert in alerts if alert["kind"] == "drift"] == [["depth"]]
 
 
+@pytest.mark.slow
 def test_scores_that_move_with_no_column_to_blame_raise_their_own_alert(site):
     def sensors(count, seed):
         return noise(count, 0, seed, columns=16)[0]

@@ -53,6 +53,7 @@ def test_too_few_events_is_an_outcome_that_more_rows_mend(site):
     assert site.run()["champion"]["version"] == 1
 
 
+@pytest.mark.slow
 def test_a_challenger_that_has_learned_a_new_cause_wins_on_the_newest_rows(site):
     first, later = lots(2000), with_new_cause(lots(400, seed=1, first=2000))
     first, later = (rows.assign(day=rows["lot"].astype(int)) for rows in (first, later))
@@ -104,6 +105,7 @@ def test_a_champion_that_rested_on_a_leak_is_said_to(site):
     assert status["champion"]["outdated"]
 
 
+@pytest.mark.slow
 def test_a_slim_champion_meets_its_challengers_fairly(site):
     site.add(lots()).edit("preset: default", "preset: slim")
     honest = site.run()["champion"]["auprc"]

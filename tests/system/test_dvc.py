@@ -93,6 +93,7 @@ def test_a_new_workspace_is_private_and_runs_without_an_active_environment(tmp_p
     assert not re.search("data/|store|build", untracked)
 
 
+@pytest.mark.slow
 def test_mistakes_end_in_one_message(site, tmp_path):
     lots(30).to_csv(few := tmp_path / "few.csv", index=False)
     site.add(lots())
