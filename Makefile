@@ -4,6 +4,8 @@ export PATH := $(BIN):$(PATH)
 
 # The peers need other versions of rarecast's libraries, so each has an environment of its own.
 AUTOGLUON_ENV ?= .benchmarks/autogluon
+# AutoGluon 1.6.3 does not install on 3.14.
+AUTOGLUON_PYTHON ?= python3.13
 CTGAN_ENV ?= .benchmarks/ctgan
 FEAST_ENV ?= .benchmarks/feast
 if_ours = $(filter .benchmarks/%,$(1)/installed)
@@ -74,7 +76,7 @@ benchmark-store: .venv/installed $(call if_ours,$(FEAST_ENV))
 	"$(BIN)/python" benchmarks/store.py "$(abspath $(FEAST_ENV))/bin/python"
 
 .benchmarks/%/installed: benchmarks/requirements/%.txt
-	$(PYTHON) -m venv --clear $(@D)
+	$(if $(filter autogluon,$*),$(AUTOGLUON_PYTHON),$(PYTHON)) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
 
