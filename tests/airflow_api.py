@@ -27,7 +27,7 @@ class Airflow:
             assert "failed" not in [run["state"] for run in runs], runs
             return sum(run["state"] == "success" for run in runs) >= count and runs
 
-        return wait_for(done, seconds)
+        return wait_for(done, seconds, pause=1)
 
     def trigger(self, dag):
         started = self.client.post(f"/api/v2/dags/{dag}/dagRuns", json={"logical_date": None})

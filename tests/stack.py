@@ -105,7 +105,8 @@ class Stack:
             if name == "init":
                 assert self.running[name].wait(300) == 0, self.log(name)
             else:
-                wait_for(lambda name=name: self.is_healthy(name), 300)
+                # A check starts Airflow's command line, which takes a core from the services.
+                wait_for(lambda name=name: self.is_healthy(name), 300, pause=2)
 
     def is_healthy(self, name):
         assert self.running[name].poll() is None, self.log(name)
