@@ -61,16 +61,12 @@ def generators(folder):
     headline = headline_variants(results)
     show("Seeds", results.groupby("table")["seed"].nunique())
     for measure in ("f1", "g_mean"):
-        means = results.pivot_table(measure, "variant", "table")[list(GENERATOR_TABLES)]
+        means = results.pivot_table(measure, "variant", "table").filter(GENERATOR_TABLES)
         show(measure, means.assign(mean=means.mean(axis=1)))
     shown = ["flagged_skew", "flagged_peaks", "js", "cad", "two_sample_auc", "copied_share"]
     show("Fidelity", fidelity.groupby("variant")[shown].mean().reindex(headline).dropna(how="all"))
-    show(
-        "Framingham's F1",
-        results[results["table"] == "framingham"]
-        .pivot_table("f1", "variant", "classifier")
-        .loc[headline],
-    )
+    by_classifier = results.pivot_table("f1", "variant", ["table", "classifier"])
+    show("F1 by classifier", by_classifier.loc[headline].T)
     tests = tests[tests["measure"] != "recall"]
     is_shown = (tests["test"] == "Friedman") | (tests["p_holm"].fillna(tests["p"]) < 0.05)
     show("Friedman's tests, and the others under 0.05", tests[is_shown])
