@@ -54,7 +54,7 @@ def collect_garbage_seldom() -> None:
     """Or a third of a small job goes on the libraries' objects, as they load and at exit."""
     gc.set_threshold(50_000, 20, 100)
     # CUDA builds of torch may load Triton, which prints a page of "leaks" if it is not collected.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
 
 
 def tool_settings() -> dict[str, str]:
