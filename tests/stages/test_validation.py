@@ -241,11 +241,10 @@ def test_secom_day_by_day_with_its_dead_sensors_left_out_loses_no_row(site):
     days = [day.dropna(axis=1, how="all") for _, day in rows.groupby(rows["time"].dt.date)]
     site.add(days[0], label="label", time="time")
 
-    champions = []
     for number, day in enumerate(days[1:], 1):
         site.drop(f"day{number}.csv", day)
         if number < 5 or number % 10 == 0:
-            champions.append(site.run("score" if number % 20 == 0 else "features")["champion"])
+            site.run("score" if number % 20 == 0 else "features")
 
     status = site.run("monitor")
     assert (status["rows"], status["events"], status["quarantined"]) == (1567, 104, [])

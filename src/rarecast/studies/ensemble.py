@@ -35,11 +35,8 @@ def study_ensemble(
         width = subject.rows.frame.shape[1]
         most = columns or (PRUNED if width > (QUICK_WIDE if quick else WIDE) else 10 * width)
         holdouts = [Holdout(), *(holdouts_beyond_random(subject) if seed == seeds[0] else ())]
-        full = [ablate and one.kind == "random" for one in holdouts]
-        return [
-            Plan(subject, seed, Preparation(one, most, standardise), base, in_full)
-            for one, in_full in zip(holdouts, full, strict=True)
-        ]
+        preparations = (Preparation(one, most, standardise) for one in holdouts)
+        return [Plan(subject, seed, one, base, ablate) for one in preparations]
 
     judged: dict[Plan, Result] = {}
     for count, seed in enumerate(seeds, 1):

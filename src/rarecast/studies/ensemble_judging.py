@@ -48,7 +48,7 @@ class _Model:
 def judging(plan: Plan, results: dict[Job, Result]) -> Job:
     """A job, as its permutations and resampling can take as long as a fit."""
     own = {job.settings: results[job] for job in plan.first_jobs() + plan.second_jobs(results)}
-    settings = plan.preparation, plan.base, plan.in_full, plan.chosen(results), plan.seed
+    settings = plan.preparation, plan.base, plan.ablate, plan.chosen(results), plan.seed
     return plan.job(judge, "intervals and tests", *settings, inputs=(own,))
 
 
@@ -57,12 +57,12 @@ def judge(
     compute: Compute,
     preparation: Preparation,
     base: Network,
-    in_full: bool,
+    ablate: bool,
     chosen: Network,
     seed: int,
     fits: dict[tuple, Result],
 ) -> Result:
-    plan = Plan(subject, seed, preparation, base, in_full)
+    plan = Plan(subject, seed, preparation, base, ablate)
     if reason := fits[plan.shallow("none").settings].get("refused"):
         raise TooFewEventsError(reason)
     _, _, tests = preparation.holdout.of(subject, compute.seed)

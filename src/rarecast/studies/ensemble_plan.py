@@ -55,11 +55,15 @@ class Plan:
     seed: int
     preparation: Preparation
     base: Network
-    in_full: bool
+    ablate: bool
 
     @property
     def is_random(self) -> bool:
         return self.preparation.holdout.kind == "random"
+
+    @property
+    def in_full(self) -> bool:
+        return self.ablate and self.is_random
 
     @property
     def ablations(self) -> dict[tuple[str, str], Network]:
