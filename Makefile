@@ -75,9 +75,9 @@ benchmark-drift: .venv/installed
 benchmark-store: .venv/installed $(call if_ours,$(FEAST_ENV))
 	"$(BIN)/python" benchmarks/store.py "$(abspath $(FEAST_ENV))/bin/python"
 
-.benchmarks/%/installed: benchmarks/requirements/%.txt
-	$(if $(filter autogluon,$*),$(AUTOGLUON_PYTHON),$(PYTHON)) -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --requirement $<
+.benchmarks/%/installed: benchmarks/requirements/%.txt | .venv/installed
+	$(if $(filter autogluon,$*),$(AUTOGLUON_PYTHON),$(PYTHON)) -m venv --clear --without-pip $(@D)
+	"$(BIN)/uv" pip install --quiet --python $(@D)/bin/python --compile-bytecode --requirement $<
 	@touch $@
 
 lint: .venv/installed
