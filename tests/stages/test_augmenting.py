@@ -23,6 +23,19 @@ def test_the_race_is_run_again_only_when_much_has_changed(site):
     assert read_json(site.table.augmentation)["verdicts"][1] != first["verdicts"][1]
 
 
+def test_keeping_no_augmentation_loads_no_learning_library(site):
+    site.add(lots(), id="lot").run("augment")
+    first = read_json(site.table.augmentation)
+    site.drop("few.csv", lots(10, seed=1, first=500))
+    site.run("features")
+
+    imports = site.shell("rarecast", "stage", "augment", "lots", PYTHONPROFILEIMPORTTIME="1")
+
+    assert read_json(site.table.augmentation) == first
+    assert "pyarrow" in imports
+    assert not {"torch", "sklearn"} & set(imports.split())
+
+
 def test_the_report_draws_each_candidate_and_shows_no_value(site):
     rows = lots().rename(columns={"heat": "<b>heat"}).replace({"tool": {"A": "secret"}})
 

@@ -55,11 +55,6 @@ def select_augmentation(table: Coded, brief: Brief, compute: Compute) -> Selecti
         return Selection("none", [Verdict("none", "chosen", "The settings ask for none.")])
     if compute.is_late and brief.setting == "auto":
         return Selection("none", [Verdict("none", "chosen", "There was no time to try others.")])
-    if brief.standing and brief.standing.method == "none":
-        # With nothing added, there is no gain to recheck.
-        reason = "No candidate did clearly better in a recent race, and few rows have come since."
-        verdicts = [Verdict("none", "chosen", reason), *brief.standing.verdicts[1:]]
-        return replace(brief.standing, verdicts=verdicts)
 
     race = _Race(table, brief, compute)
     if brief.setting != "auto":

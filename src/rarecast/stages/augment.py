@@ -4,9 +4,10 @@ import logging
 from dataclasses import asdict
 from typing import Any
 
+from pyarrow import parquet
+
 from rarecast.errors import DataError
 from rarecast.files import digest, read_json, write_json
-from rarecast.stages.learning import as_selection, labelled_rows, read_training, reported_choice
 from rarecast.workspace.paths import Table
 from rarecast.workspace.records import Derived
 from rarecast.workspace.tools import in_experiment
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 # While the rows and the events have each grown by less, the last race's choice is only rechecked.
 LITTLE_CHANGE = 0.1
+_KEPT = "kept %s: little has changed since the candidates were raced"
+_STILL_NONE = "No candidate did clearly better in a recent race, and few rows have come since."
 
 
 class LastRace(Derived):
@@ -29,14 +32,27 @@ class LastRace(Derived):
 
 
 def augment(table: Table) -> None:
+    recipe, last = read_json(table.recipe), LastRace.load(table.last_race)
+    with parquet.ParquetFile(table.training) as training:
+        labels = training.read([recipe["settings"]["label"]]).column(0).to_numpy()
+    now = LastRace(recipe=digest(recipe), rows=len(labels), events=int(labels.sum()))
+    standing = last.selection if last.stands_for(now) else {}
+    if standing.get("method") != "none":
+        _choose(table, now, standing)
+        return
+    # With nothing added, there is no gain to recheck.
+    if len(standing["verdicts"]) > 1:
+        standing["verdicts"][0]["reason"] = _STILL_NONE
+    write_json(table.augmentation, standing)
+    log.info(_KEPT, "none")
+
+
+def _choose(table: Table, now: LastRace, stored: dict[str, Any]) -> None:
+    # Most nights keep "none", and need not wait for torch to load.
+    from rarecast.stages.learning import as_selection, labelled_rows, read_training, reported_choice
+
     training, settings = read_training(table, may_spill=True)
-    last = LastRace.load(table.last_race)
-    now = LastRace(
-        recipe=digest(read_json(table.recipe)),
-        rows=len(training),
-        events=int(training[settings.label].sum()),
-    )
-    standing = as_selection(last.selection) if last.stands_for(now) else None
+    standing = as_selection(stored) if stored else None
     try:
         selection = reported_choice(labelled_rows(training, settings), settings, standing)
     except DataError as error:
@@ -45,7 +61,7 @@ def augment(table: Table) -> None:
         return
     write_json(table.augmentation, asdict(selection))
     if standing and standing.method == selection.method:
-        log.info("kept %s: little has changed since the candidates were raced", selection.method)
+        log.info(_KEPT, selection.method)
         return
     if not in_experiment():
         now.model_copy(update={"selection": asdict(selection)}).save(table.last_race)
