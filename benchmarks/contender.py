@@ -31,7 +31,13 @@ def autogluon(scratch):
             eval_metric="average_precision",
             path=tempfile.mkdtemp(dir=scratch),
             verbosity=0,
-        ).fit(plain_text(X, None).assign(label=y), presets="medium", num_cpus=1, num_gpus=0)
+        ).fit(
+            plain_text(X, None).assign(label=y),
+            presets="medium",
+            num_cpus=1,
+            num_gpus=0,
+            raise_on_model_failure=True,  # or a broken install would go on with fewer models
+        )
         return lambda rows: predictor.predict_proba(plain_text(rows, None))[1].to_numpy()
 
     return fit
