@@ -73,6 +73,7 @@ def _summary(
         "chosen": chosen[["auprc", "f1"]].mean().to_dict() | {"methods": list(chosen["method"])},
         "pairs": records(pairs.agg(gain=("auprc_gain", "mean"), p=("p", list)).reset_index()),
         "first": first,
+        "ablated": any(plan.in_full for plan in judged),
         "fidelity": mean_fidelity(fidelity, "method"),
         "others": records(others),
     }
