@@ -17,4 +17,8 @@ def paper_table(name):
         rows = pd.concat([normals, rows[rows["label"] == 1]]).sort_index()
         # The paper learns from the seconds since the first payment. A date lets us split by it.
         return rows.assign(seconds=rows["time"], time=pd.to_datetime(rows["time"], unit="s"))
+    if name == "credit_default":
+        # The paper one-hots these, and a study would read their digits as numbers.
+        rows = load(name)
+        return rows.assign(**{c: "code " + rows[c] for c in ("SEX", "EDUCATION", "MARRIAGE")})
     return load(name)[:3772] if name == "thyroid" else load(name)

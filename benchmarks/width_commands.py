@@ -113,12 +113,11 @@ def untimed():
 
 def measure(folder, names):
     """Yields each named step's cost. `folder` holds the files of shipments.py."""
-    wanted, known = set(names), {HELP, *commands_of(get_command(app))}
-    steps = [s for s in STEPS if s.command in known or not s.name.startswith("rarecast")]
-    for step in reversed(steps):
+    wanted = set(names)
+    for step in reversed(STEPS):
         if step.name in wanted:
             wanted.add(step.after)
-    for step in (step for step in steps if step.name in wanted):
+    for step in (step for step in STEPS if step.name in wanted):
         cost = _take(step, folder)
         if step.name in names:
             yield step.name, cost

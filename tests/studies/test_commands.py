@@ -115,5 +115,8 @@ def test_a_generator_study_runs_every_method_that_a_table_allows(tmp_path):
         page.goto((tmp_path / "out/index.html").as_uri())
         look_over(page)
         assert page.get_by_text("ctgan needs 8 events").is_visible()
+        assert page.get_by_text("CAD is 0.").first.is_visible()
+        page.get_by_text("Fidelity, by stage and by method").first.click()
+        assert page.get_by_role("columnheader", name="S-FT II 3").is_visible()
         for picture in ("t-SNE", "Differences in association", "Mean ranks"):
             assert page.get_by_role("img", name=picture).first.is_visible()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import find_peaks
 from scipy.spatial.distance import jensenshannon
+from scipy.stats import gaussian_kde, skew
 
 from rarecast.augment.layout import Layout
 
@@ -74,7 +75,7 @@ def _skew(values: np.ndarray) -> float:
     known = values[~np.isnan(values)]
     if not known.size or not np.ptp(known):
         return 0
-    return float(np.mean((known - known.mean()) ** 3) / known.std() ** 3)
+    return float(skew(known))
 
 
 def _modes(values: np.ndarray) -> int:
@@ -84,8 +85,7 @@ def _modes(values: np.ndarray) -> int:
         return 1
     margin = 0.15 * np.ptp(known)
     grid = np.linspace(known.min() - margin, known.max() + margin, _KDE_POINTS)
-    bandwidth = known.std(ddof=1) * len(known) ** -0.2
-    density = np.exp(-0.5 * ((grid[:, None] - known) / bandwidth) ** 2).sum(axis=1)
+    density = gaussian_kde(known)(grid)
     return len(find_peaks(density, prominence=0.05 * density.max())[0])
 
 

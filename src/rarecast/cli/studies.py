@@ -184,5 +184,7 @@ def _subject(file: Path, name: str, wishes: Wishes, site: str | None, keep: list
                 f"{sites.nunique():,}. Give another, or group its values."
             )
     notes = [f"The event is {first.settings.label} = {first.settings.positive!r}.", *first.notes]
+    if first.settings.time:
+        notes.append("The split by time is a further test. The main figures are of random splits.")
     notes += [f"{name!r} is kept all the same, as --keep asks." for name in kept]
     return Subject(name, replace(rows, frame=in_memory(rows.frame)), sites, notes)

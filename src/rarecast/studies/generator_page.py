@@ -44,6 +44,10 @@ def write_generator_study(folder: Folder, trials: dict[Job, Result], quick: bool
     overall = _mean_over_tables(alike, ["variant"])
     left_out = [name for name in results["table"].unique() if name not in set(alike["table"])]
     shown = [one for one in fidelity if one["variant"] in headline and one["table"] not in left_out]
+    for name, table in tables.items():
+        listed = {*headline, *table["portraits"]}
+        own = [one for one in fidelity if one["table"] == name and one["variant"] in listed]
+        table["fidelity"] = mean_fidelity(pd.DataFrame(own), "variant")
     folder.write(
         sheets,
         quick=quick,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from rarecast.metrics.ranking import auprc
 
-_LONE_CALLS = 20
+_WHOLE_CALLS, _LONE_CALLS = 3, 20
 
 
 def measure(y: np.ndarray, score: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
@@ -32,15 +33,14 @@ def measure(y: np.ndarray, score: np.ndarray, flagged: np.ndarray) -> dict[str, 
 
 
 def scored(score: Callable[[Any], np.ndarray], rows: Any) -> dict[str, Any]:
-    """The rows' scores, and the CPU time for a row among them and for one on its own."""
-    score(rows[:1])
-    started = time.process_time()
-    test = score(rows)
-    between = time.process_time()
-    for _ in range(_LONE_CALLS):
-        score(rows[:1])
+    """The rows' scores, and the least CPU time for a row among them and for one on its own."""
+
+    def milliseconds(some: Any, calls: int) -> float:
+        seconds = repeat(lambda: score(some), timer=time.process_time, repeat=calls, number=1)
+        return 1000 * min(seconds) / len(some)
+
     return {
-        "test": test.tolist(),
-        "ms_per_row": 1000 * (between - started) / len(rows),
-        "ms_alone": 1000 * (time.process_time() - between) / _LONE_CALLS,
+        "test": score(rows).tolist(),
+        "ms_per_row": milliseconds(rows, _WHOLE_CALLS),
+        "ms_alone": milliseconds(rows[:1], _LONE_CALLS),
     }
