@@ -144,6 +144,18 @@ def test_gumbel_noise_draws_each_group_s_levels_by_their_chances():
     assert torch.allclose(drawn.mean(dim=0), chances, atol=0.02)
 
 
+@pytest.mark.filterwarnings("ignore:After over-sampling")
+def test_forest_diffusion_keeps_a_wide_category_s_levels_and_what_they_go_with():
+    draws = np.random.default_rng(1)
+    depot = draws.zipf(1.4, 260) % 20
+    frame = pd.DataFrame({"km": draws.normal(depot, 0.3), "depot": [f"d{n}" for n in depot]})
+
+    rows = made_by(ForestDiffusionSampler(effort=0.5), frame)
+
+    assert (rows["depot"].str[1:].astype(int) - rows["km"]).abs().lt(1).mean() > 0.6
+    assert rows["depot"].nunique() >= 15
+
+
 def test_mistakes_name_their_remedy():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 301)))
     with pytest.raises(RarecastError, match=r"at most 300 .* have 301"):

@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 import xgboost
+from scipy import sparse
 
+from rarecast.augment.layout import Layout
 from rarecast.augment.space import LikeliestSpace
 from rarecast.augment.task import IneligibleError, Task
 from rarecast.models.compute import Compute
@@ -17,6 +19,7 @@ COPIES = 100
 # Each event is paired with fresh noise up to COPIES times, within this many rows.
 MOST_ROWS = 2000
 MOST_COORDINATES = 300  # its time grows with their square
+_MOST_ONE_HOT = 10
 _BOOSTING = {"max_depth": 7, "eta": 0.3, "lambda": 0, "max_bin": 64, "nthread": 1}
 
 
@@ -29,9 +32,18 @@ def forest_diffusion(
     )
 
 
+def _packing(layout: Layout) -> sparse.csr_array:
+    """Takes a wide one-hot to binary digits of ±1. Its transpose scores each level's nearness."""
+    blocks = [sparse.eye_array(len(layout.numbers) + len(layout.flagged))]
+    for slots in layout.slots.tolist():
+        digits = np.arange(slots)[:, None] >> np.arange((slots - 1).bit_length()) & 1
+        blocks.append(2 * digits - 1 if slots > _MOST_ONE_HOT else sparse.eye_array(slots))
+    return sparse.block_diag(blocks, "csr", np.float32)
+
+
 def _generate(n_levels: int, copies: int, trees: int, compute: Compute, task: Task) -> np.ndarray:
-    space, rng = LikeliestSpace(task.layout, task.events), task.rng
-    points = space.encode(rng.permutation(task.events)[:MOST_ROWS])
+    space, packing, rng = LikeliestSpace(task.layout, task.events), _packing(task.layout), task.rng
+    points = space.encode(rng.permutation(task.events)[:MOST_ROWS]) @ packing
     low, span = points.min(axis=0), np.ptp(points, axis=0)
     varies = span > 0
     if varies.sum() > MOST_COORDINATES:
@@ -54,4 +66,4 @@ def _generate(n_levels: int, copies: int, trees: int, compute: Compute, task: Ta
 
     scaled = np.zeros((task.n_rows, len(span)))
     scaled[:, varies] = made.clip(-1, 1)
-    return space.decode(low + (scaled + 1) / 2 * span, rng)
+    return space.decode((low + (scaled + 1) / 2 * span) @ packing.T, rng)
