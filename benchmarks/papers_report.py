@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from paper_tables import ENSEMBLE_TABLES, GENERATOR_TABLES
 
-from rarecast.studies.generator_tests import headline_variants
+from rarecast.studies.generator_tests import compare, headline_variants
 
 
 def read(folder, studies, sheet):
@@ -60,13 +60,17 @@ def generators(folder):
     )
     headline = headline_variants(results)
     show("Seeds", results.groupby("table")["seed"].nunique())
-    for measure in ("f1", "g_mean"):
+    for measure in ("f1", "g_mean", "auprc"):
         means = results.pivot_table(measure, "variant", "table").filter(GENERATOR_TABLES)
         show(measure, means.assign(mean=means.mean(axis=1)))
     shown = ["flagged_skew", "flagged_peaks", "js", "cad", "two_sample_auc", "copied_share"]
     show("Fidelity", fidelity.groupby("variant")[shown].mean().reindex(headline).dropna(how="all"))
+    show("Flagged skew", fidelity.pivot_table("flagged_skew", "variant", "table").reindex(headline))
     by_classifier = results.pivot_table("f1", "variant", ["table", "classifier"])
     show("F1 by classifier", by_classifier.loc[headline].T)
+    for measure, blocks, found in compare(results):
+        for family, ranking in found.rankings.items():
+            print(f"Ranks of {measure} by {blocks}, {family}: {ranking.ranks.round(2).to_dict()}")
     tests = tests[tests["measure"] != "recall"]
     is_shown = (tests["test"] == "Friedman") | (tests["p_holm"].fillna(tests["p"]) < 0.05)
     show("Friedman's tests, and the others under 0.05", tests[is_shown])
