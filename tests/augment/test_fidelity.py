@@ -5,7 +5,8 @@ from scipy.stats import kendalltau, skew
 from support import lots
 
 from rarecast import check_fidelity
-from rarecast.augment.resemblance import associations
+from rarecast.augment.layout import Layout
+from rarecast.augment.resemblance import associations, measure_resemblance
 
 
 def rows(seed, failed=1):
@@ -92,6 +93,19 @@ def test_marginal_measures_follow_their_definitions():
     assert (fidelity.peaks, fidelity.flagged_peaks) == (0.5, 0.5)
     assert fidelity.js == fidelity.flagged_js == pytest.approx(0.979, abs=0.001)
     assert fidelity.valid_share == np.mean(made["tail"].between(real["tail"].min(), 2))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_skew_and_peaks_do_not_depend_on_the_unit(unit):
+    rng = np.random.default_rng(0)
+    humps = np.r_[rng.exponential(size=60), rng.normal(9, 1, 30)][:, None]
+    bell = rng.normal(size=(90, 1))
+    layout = Layout.fit(humps, np.array([False]))
+
+    plain, scaled = (measure_resemblance(humps * u, bell * u, layout) for u in (1, unit))
+
+    assert scaled.skew == pytest.approx(plain.skew)
+    assert scaled.peaks == plain.peaks == 1
 
 
 def test_associations_follow_their_definitions():

@@ -71,21 +71,23 @@ def _valid(real: np.ndarray, synthetic: np.ndarray, layout: Layout) -> np.ndarra
     return np.all([*sound, *(rule.holds(synthetic) for rule in layout.rules)], axis=0)
 
 
-def _skew(values: np.ndarray) -> float:
+def _shape(values: np.ndarray) -> np.ndarray:
+    """The known values from 0 to 1, where SciPy's moments stay finite. Empty if none differ."""
     known = values[~np.isnan(values)]
     if not known.size or not np.ptp(known):
-        return 0
-    return float(skew(known))
+        return known[:0]
+    return (known - known.min()) / np.ptp(known)
+
+
+def _skew(values: np.ndarray) -> float:
+    return float(skew(shape)) if (shape := _shape(values)).size else 0
 
 
 def _modes(values: np.ndarray) -> int:
     """Peaks of a Gaussian KDE with Scott's bandwidth, of at least 5% prominence."""
-    known = values[~np.isnan(values)]
-    if not known.size or not np.ptp(known):
+    if not (shape := _shape(values)).size:
         return 1
-    margin = 0.15 * np.ptp(known)
-    grid = np.linspace(known.min() - margin, known.max() + margin, _KDE_POINTS)
-    density = gaussian_kde(known)(grid)
+    density = gaussian_kde(shape)(np.linspace(-0.15, 1.15, _KDE_POINTS))
     return len(find_peaks(density, prominence=0.05 * density.max())[0])
 
 
